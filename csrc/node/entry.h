@@ -1,0 +1,42 @@
+/* entry.h: one entry, as it is stored and as it is read.
+ *
+ *   packed names    varint field count, then each name as a string   (strings: see bytes.h)
+ *   packed values   each value as a string, in the same order
+ *
+ * Names may repeat and may be empty; so may values. An entry has at least one field. */
+#ifndef RS_ENTRY_H
+#define RS_ENTRY_H
+
+#include "base/bytes.h"
+#include "base/id.h"
+
+enum {
+    RS_MAX_FIELDS = 1000000,
+    RS_MAX_ENTRY_BYTES = 512 << 20, /* names and values together, unpacked */
+    RS_NODE_ENTRIES = 1024,         /* the most that a node holds */
+    RS_NODE_BYTES = 256 << 10,      /* the size of rows at which a node takes no more */
+};
+
+typedef struct {
+    rs_id id;
+    rs_slice names, values; /* packed */
+} rs_row;
+
+/* Borrows from whatever produced it, until that produces another. */
+typedef struct {
+    rs_id id;
+    rs_slice names; /* packed; within one node, the same address means the same names */
+    uint32_t fields;
+    const rs_slice *values;
+} rs_entry;
+
+/* The field count of untrusted packed names, or 0 if they are malformed or past a limit. */
+static inline uint32_t rs_names_validate(rs_slice names) {
+    rs_parser in = rs_parse(names);
+    uint64_t fields = rs_get_varint(&in);
+    if (fields > RS_MAX_FIELDS) return 0;
+    for (uint64_t i = 0; i < fields && !in.failed; i++) rs_get_string(&in);
+    return in.failed || rs_parser_left(&in) ? 0 : (uint32_t)fields;
+}
+
+#endif

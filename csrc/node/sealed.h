@@ -1,0 +1,48 @@
+/* sealed.h: a sealed node, the immutable, checksummed, column-wise form of a run of entries.
+ *
+ * Its bytes are position-independent and need no alignment, so they can be read from a mapping.
+ * Every entry decodes to exactly the bytes that went in. Readers trust nothing, even behind a good
+ * checksum: malformed bytes give RS_CORRUPT with a short reason, to which the caller adds the file
+ * and offset. */
+#ifndef RS_SEALED_H
+#define RS_SEALED_H
+
+#include "node/entry.h"
+
+/* Working memory for sealing, reused from node to node. For one thread at a time. */
+typedef struct rs_sealer rs_sealer;
+
+rs_sealer *rs_sealer_new(void);
+void rs_sealer_free(rs_sealer *sealer); /* accepts NULL */
+
+/* Appends to `out` a node of 1 to RS_NODE_ENTRIES valid rows with ascending IDs. */
+RS_MUST_CHECK rs_status rs_seal(rs_sealer *sealer, const rs_row *rows, uint32_t count, rs_buf *out,
+                                rs_error *err);
+
+typedef struct {
+    uint32_t count;
+    rs_id first, last;
+    uint64_t raw_bytes; /* the sizes of all names and values of all entries, added up */
+} rs_sealed_info;
+
+/* Verifies the checksum and reads the header. Call it once, before any function below. */
+RS_MUST_CHECK rs_status rs_sealed_verify(rs_slice node, rs_sealed_info *out, rs_error *err);
+
+/* Decodes the IDs alone, strictly ascending, into room for the node's count of them. */
+RS_MUST_CHECK rs_status rs_sealed_ids(rs_slice node, rs_id *ids, rs_error *err);
+
+/* Reads the entries of one node at a time, in any order. For one thread at a time. */
+typedef struct rs_unpacker rs_unpacker;
+
+rs_unpacker *rs_unpacker_new(void);
+void rs_unpacker_free(rs_unpacker *unpacker); /* accepts NULL */
+
+/* Turns to another node, reusing memory. `node` is borrowed until the next call of this. */
+RS_MUST_CHECK rs_status rs_unpacker_open(rs_unpacker *unpacker, rs_slice node, rs_error *err);
+RS_MUST_CHECK rs_status rs_unpacker_entry(rs_unpacker *unpacker, uint32_t index, rs_entry *out,
+                                          rs_error *err);
+
+/* The heap bytes that it holds. */
+size_t rs_unpacker_memory(const rs_unpacker *unpacker);
+
+#endif
