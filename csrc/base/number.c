@@ -1,0 +1,320 @@
+#include "base/number.h"
+
+__extension__ typedef unsigned __int128 uint128;
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+#define TEN_TO_8 UINT64_C(100000000)
+#define TEN_TO_16 (TEN_TO_8 * TEN_TO_8)
+
+enum { MAX_FIVES = 27 }; /* the largest power of five that fits in 64 bits */
+
+static const uint64_t POWERS_OF_FIVE[MAX_FIVES + 1] = {1,
+                                                       5,
+                                                       25,
+                                                       125,
+                                                       625,
+                                                       3125,
+                                                       15625,
+                                                       78125,
+                                                       390625,
+                                                       1953125,
+                                                       9765625,
+                                                       48828125,
+                                                       244140625,
+                                                       1220703125,
+                                                       6103515625,
+                                                       30517578125,
+                                                       152587890625,
+                                                       762939453125,
+                                                       3814697265625,
+                                                       19073486328125,
+                                                       95367431640625,
+                                                       476837158203125,
+                                                       2384185791015625,
+                                                       11920928955078125,
+                                                       59604644775390625,
+                                                       298023223876953125,
+                                                       1490116119384765625,
+                                                       7450580596923828125};
+
+/* `exponent` is at most 19. */
+static inline uint64_t power_of_ten(unsigned exponent) {
+    return POWERS_OF_FIVE[exponent] << exponent;
+}
+
+unsigned rs_count_digits(uint64_t value) {
+    value |= 1; /* gives zero a digit, and takes no number across a power of ten */
+    unsigned bits = 64 - (unsigned)__builtin_clzll(value);
+    unsigned at_least = bits * 1233 >> 12; /* 1233 / 4096 is just under log10(2) */
+    return at_least + (value >= power_of_ten(at_least));
+}
+
+/* ---- Integers, eight digits at a time in the bytes of one word, first digit lowest. ----
+ *
+ *   12345678  <->  | 1234 | 5678 |  <->  | 12 | 34 | 56 | 78 |  <->  |1|2|3|4|5|6|7|8|
+ *
+ * One multiplication does a step for all lanes, as no lane's product reaches the next lane.
+ * At these sizes, x * 10486 >> 20 is x / 100, and x * 103 >> 10 is x / 10. */
+
+/* Halves each lane: its quotient goes to the low `bits`, its remainder to the high ones. */
+static inline uint64_t split_lanes(uint64_t lanes, uint64_t quotients, uint64_t divisor, int bits) {
+    return (lanes << bits) + quotients * (1 - (divisor << bits));
+}
+
+static inline uint64_t split_digits(uint64_t below_ten_to_8) {
+    uint64_t fours = split_lanes(below_ten_to_8, (uint32_t)below_ten_to_8 / 10000, 10000, 32);
+    uint64_t twos = split_lanes(fours, (fours * 10486 >> 20) & 0x0000007f0000007f, 100, 16);
+    return split_lanes(twos, (twos * 103 >> 10) & 0x000f000f000f000f, 10, 8);
+}
+
+static inline uint64_t join_digits(uint64_t digits) {
+    uint64_t twos = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+    uint64_t fours = (twos * 100 + (twos >> 16)) & 0x0000ffff0000ffff;
+    return (uint32_t)(fours * 10000 + (fours >> 32));
+}
+
+/* A byte from 10 to 127 carries into its top bit; a larger one has that bit already. */
+static inline bool all_below_ten(uint64_t bytes) {
+    return !((bytes | (bytes + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80));
+}
+
+static inline uint8_t *write_eight(uint8_t *to, uint64_t below_ten_to_8) {
+    rs_store64(to, split_digits(below_ten_to_8) | EACH_BYTE('0'));
+    return to + 8;
+}
+
+static inline uint8_t *write_unpadded(uint8_t *to, uint64_t from_1_below_ten_to_8) {
+    uint64_t digits = split_digits(from_1_below_ten_to_8);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits) / 8;
+    rs_store64(to, (digits | EACH_BYTE('0')) >> zeros * 8);
+    return to + 8 - zeros;
+}
+
+static inline uint8_t *write_u64(uint8_t *to, uint64_t value) {
+    if (value < 10) {
+        *to = (uint8_t)('0' + value);
+        return to + 1;
+    }
+    if (value < TEN_TO_8) return write_unpadded(to, value);
+    uint64_t high = value / TEN_TO_8;
+    if (value < TEN_TO_16)
+        to = write_unpadded(to, high);
+    else
+        to = write_eight(write_unpadded(to, high / TEN_TO_8), high % TEN_TO_8);
+    return write_eight(to, value % TEN_TO_8);
+}
+
+uint8_t *rs_format_u64(uint8_t *to, uint64_t value) {
+    return write_u64(to, value);
+}
+
+uint8_t *rs_format_i64(uint8_t *to, int64_t value) {
+    *to = '-';
+    return write_u64(to + (value < 0), value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+uint8_t *rs_format_id(uint8_t *to, rs_id id) {
+    to = write_u64(to, id.ms);
+    *to = '-';
+    return write_u64(to + 1, id.seq);
+}
+
+bool rs_parse_u64(rs_slice text, uint64_t *out) {
+    uint64_t value = 0;
+    if (text.size < 8) {
+        if (!text.size) return false;
+        for (size_t i = 0; i < text.size; i++) {
+            unsigned digit = text.data[i] ^ (unsigned)'0';
+            if (digit > 9) return false;
+            value = value * 10 + digit;
+        }
+        *out = value;
+        return true;
+    }
+    /* The first word takes the odd digits, padded with zeros, so that the others are whole. */
+    size_t head = (text.size - 1) % 8 + 1;
+    uint64_t digits = (rs_load64(text.data) ^ EACH_BYTE('0')) << (8 - head) * 8;
+    if (!all_below_ten(digits)) return false;
+    value = join_digits(digits);
+    for (size_t i = head; i < text.size; i += 8) {
+        digits = rs_load64(text.data + i) ^ EACH_BYTE('0');
+        if (!all_below_ten(digits) || value > UINT64_MAX / TEN_TO_8 ||
+            __builtin_add_overflow(value * TEN_TO_8, join_digits(digits), &value))
+            return false;
+    }
+    *out = value;
+    return true;
+}
+
+bool rs_parse_i64(rs_slice text, int64_t *out) {
+    if (!text.size) return false;
+    bool negative = text.data[0] == '-';
+    rs_slice digits = {text.data + negative, text.size - negative};
+    uint64_t magnitude;
+    if (!rs_parse_u64(digits, &magnitude)) return false;
+    if (digits.data[0] == '0' && text.size > 1) return false;
+    if (magnitude > (uint64_t)INT64_MAX + negative) return false;
+    *out = (int64_t)(negative ? 0 - magnitude : magnitude);
+    return true;
+}
+
+/* ---- Doubles: the shortest decimal that reads back as the same double, and then the closest.
+ *
+ * Every real number between the midpoints to a double's two neighbours reads back as that double.
+ * Following Giulietti's Schubfach method, choose the unit 10^k that makes this interval between 1
+ * and 10 units wide:
+ *
+ *            low                 value           high
+ *   ----+-----[-+-------+-------+--*----+-------+-]-----+----
+ *      38      39      40      41      42      43      44
+ *
+ * It then holds at most one multiple of ten, which is the shortest. Failing that, it holds at
+ * least one of the two integers around the value. Where Schubfach scales by a table of rounded
+ * powers, we scale exactly: one 128-bit product from about 1e-11 to 1e16, long arithmetic beyond.
+ */
+
+typedef struct {
+    uint64_t digits;
+    int exponent; /* of ten */
+} decimal;
+
+/* An integer of up to 55 + 753 bits, which is a significand times 5^324. Lowest limb first. */
+typedef struct {
+    uint64_t limbs[14];
+    unsigned count;
+} big_integer;
+
+static void big_multiply(big_integer *big, uint64_t factor) {
+    uint128 carry = 0;
+    for (unsigned i = 0; i < big->count; i++, carry >>= 64) {
+        carry += (uint128)big->limbs[i] * factor;
+        big->limbs[i] = (uint64_t)carry;
+    }
+    if (carry) big->limbs[big->count++] = (uint64_t)carry;
+}
+
+/* Returns whether there was a remainder. */
+static bool big_divide(big_integer *big, uint64_t divisor) {
+    uint64_t remainder = 0;
+    for (unsigned i = big->count; i--;) {
+        uint128 dividend = (uint128)remainder << 64 | big->limbs[i];
+        big->limbs[i] = (uint64_t)(dividend / divisor);
+        remainder = (uint64_t)dividend - big->limbs[i] * divisor;
+    }
+    if (!big->limbs[big->count - 1]) big->count--;
+    return remainder;
+}
+
+static uint64_t scale_long(uint64_t number, int twos, int fives) {
+    enum { MAX_TWOS = 63 };
+    big_integer big = {{number}, 1};
+    bool inexact = false;
+    /* All multiplications come first, so that rounding each division down rounds the whole down. */
+    for (int left = fives; left > 0; left -= MAX_FIVES)
+        big_multiply(&big, POWERS_OF_FIVE[RS_MIN(left, MAX_FIVES)]);
+    for (int left = twos; left > 0; left -= MAX_TWOS)
+        big_multiply(&big, UINT64_C(1) << RS_MIN(left, MAX_TWOS));
+    for (int left = -fives; left > 0; left -= MAX_FIVES)
+        inexact |= big_divide(&big, POWERS_OF_FIVE[RS_MIN(left, MAX_FIVES)]);
+
+    unsigned shift = (unsigned)RS_MAX(-twos, 0), limb = shift / 64;
+    uint128 top = (uint128)big.limbs[limb + 1] << 64 | big.limbs[limb];
+    inexact |= twos < -__builtin_ctzll(number);
+    return (uint64_t)(top >> shift % 64) | inexact;
+}
+
+/* number * 2^twos * 5^fives, which must fit, rounded to odd: a fraction sets the lowest bit. The
+ * result therefore compares with any even integer just as the exact product does. */
+static inline uint64_t scale(uint64_t number, int twos, int fives) {
+    if (RS_UNLIKELY(twos > 0 || fives < 0 || fives > MAX_FIVES))
+        return scale_long(number, twos, fives);
+    bool inexact = twos < -__builtin_ctzll(number); /* a power of five brings no factor of two */
+    return (uint64_t)((uint128)number * POWERS_OF_FIVE[fives] >> -twos) | inexact;
+}
+
+/* For the positive double `significand` * 2^`exponent`. At a power of two the interval is
+ * `lopsided`: the neighbour below is half as far away as the one above. */
+static inline decimal shortest_decimal(uint64_t significand, int exponent, bool lopsided) {
+    /* floor(log10(the interval's width)), with log10(2) and log10(4/3) as fractions of 2^22. */
+    int k = (exponent * 1262611 - (lopsided ? 524031 : 0)) >> 22;
+
+    /* These count quarters of a unit. A midpoint itself reads back as the even significand. */
+    uint64_t odd = significand & 1;
+    uint64_t low = scale(4 * significand - 2 + lopsided, exponent - k, -k) + odd;
+    uint64_t value = scale(4 * significand, exponent - k, -k);
+    uint64_t high = scale(4 * significand + 2, exponent - k, -k) - odd;
+
+    uint64_t tens = high / 40;
+    if (40 * tens >= low) return (decimal){tens, k + 1};
+
+    uint64_t below = value / 4, halfway = 4 * below + 2;
+    bool above_is_closer = value > halfway || (value == halfway && (below & 1));
+    return (decimal){below + (above_is_closer || 4 * below < low), k};
+}
+
+static inline void drop_zeros(decimal *number, unsigned count) {
+    if (number->digits % power_of_ten(count)) return;
+    number->digits /= power_of_ten(count);
+    number->exponent += (int)count;
+}
+
+/* Writes `digits` with a point after the first `whole` of them. */
+static inline uint8_t *write_with_point(uint8_t *to, uint64_t digits, size_t whole) {
+    uint8_t *end = write_u64(to + 1, digits);
+    memmove(to, to + 1, whole);
+    to[whole] = '.';
+    return end;
+}
+
+static uint8_t *write_exponent(uint8_t *to, int exponent) {
+    unsigned magnitude = (unsigned)(exponent < 0 ? -exponent : exponent);
+    *to++ = 'e';
+    *to++ = exponent < 0 ? '-' : '+';
+    if (magnitude >= 100) *to++ = (uint8_t)('0' + magnitude / 100);
+    *to++ = (uint8_t)('0' + magnitude / 10 % 10);
+    *to++ = (uint8_t)('0' + magnitude % 10);
+    return to;
+}
+
+static inline uint8_t *write_text(uint8_t *to, const char *text) {
+    return rs_copy(to, (const uint8_t *)text, strlen(text));
+}
+
+static inline uint8_t *write_decimal(uint8_t *to, decimal number) {
+    if (number.digits % 10 == 0) { /* there are at most 16 zeros */
+        drop_zeros(&number, 1);
+        drop_zeros(&number, 8);
+        drop_zeros(&number, 4);
+        drop_zeros(&number, 2);
+        drop_zeros(&number, 1);
+    }
+    int whole = (int)rs_count_digits(number.digits) + number.exponent; /* digits before the point */
+    if (whole < -3 || whole > 16) {
+        to = number.digits < 10 ? write_u64(to, number.digits)
+                                : write_with_point(to, number.digits, 1);
+        return write_exponent(to, whole - 1);
+    }
+    if (whole <= 0) {
+        write_text(to, "0.000");
+        return write_u64(to + 2 - whole, number.digits);
+    }
+    if (number.exponent < 0) return write_with_point(to, number.digits, (size_t)whole);
+    return write_text(write_u64(to, number.digits * power_of_ten((unsigned)number.exponent)), ".0");
+}
+
+uint8_t *rs_format_double(uint8_t *to, double value) {
+    enum { FRACTION_BITS = 52, NOT_FINITE = 0x7ff, BIAS = 1023 + FRACTION_BITS };
+    const uint64_t implied_bit = UINT64_C(1) << FRACTION_BITS;
+    uint64_t bits = rs_load64(&value), fraction = bits & (implied_bit - 1);
+    int biased = (int)(bits >> FRACTION_BITS) & NOT_FINITE;
+
+    if (biased == NOT_FINITE && fraction) return write_text(to, "nan");
+    *to = '-';
+    to += bits >> 63;
+    if (biased == NOT_FINITE) return write_text(to, "inf");
+    if (!biased && !fraction) return write_text(to, "0.0");
+
+    uint64_t significand = biased ? implied_bit | fraction : fraction;
+    bool lopsided = !fraction && biased > 1;
+    return write_decimal(to, shortest_decimal(significand, RS_MAX(biased, 1) - BIAS, lopsided));
+}
