@@ -1,0 +1,109 @@
+/* log.h: the entries of one stream, as macro nodes in a list and in a radix tree.
+ *
+ *     tree, by each node's first ID
+ *      |            |            |
+ *   [sealed] <-> [sealed] <-> [rows] <-> [rows, open]
+ *    ^ head                               ^ tail: the only node that takes entries
+ *
+ * A node's block never loses an entry. Trimming advances the node's `head`, deleting sets a bit in
+ * its `dead`, and a node with no live entry goes. A node that is closed, or sealed and mostly dead,
+ * waits in a queue until a background thread gives it a new block (see reseal.h).
+ *
+ * Any function that takes `err` may have to decode a sealed node, and fails if that is damaged. */
+#ifndef RS_LOG_H
+#define RS_LOG_H
+
+#include "index/radix.h"
+#include "node/reader.h"
+
+enum { RS_DEAD_WORDS = RS_NODE_ENTRIES / 64, RS_ID_CACHE_SLOTS = 256 };
+
+typedef struct rs_node {
+    rs_id key;         /* above every ID of the previous node, and <= `first` */
+    rs_id first, last; /* of the block, live or not */
+    struct rs_node *previous, *next;
+    struct rs_node *queue_previous, *queue_next;
+    rs_block *block;
+    uint64_t *dead;       /* NULL, or RS_DEAD_WORDS of tombstones */
+    rs_id *ids;           /* a sealed block's IDs, while the cache holds them */
+    uint16_t count, head; /* entries in the block; the index of the first live one */
+    uint16_t live, cache_slot;
+    bool open, queued;
+} rs_node;
+
+/* What all logs of a store share. All zeros is ready for use. */
+typedef struct {
+    rs_node *queue_first, *queue_last; /* waiting to be sealed, oldest first */
+    rs_node *resealing;                /* being sealed; NULL again if it goes meanwhile */
+    size_t queued_bytes;
+    uint64_t freed_bytes; /* of blocks that were let go: space that a checkpoint would give back */
+    rs_node *cached[RS_ID_CACHE_SLOTS];
+    size_t cache_hand;
+    rs_reader reader;
+} rs_nodes;
+
+/* One live entry, or none if `node` is NULL. Any change to the log ends its use. */
+typedef struct {
+    rs_node *node;
+    uint32_t index;
+    rs_id id;
+} rs_place;
+
+typedef struct {
+    rs_nodes *shared;
+    rs_radix tree;
+    rs_node *head, *tail;
+    uint64_t length;
+    rs_id first; /* of the oldest live entry; 0-0 if there is none */
+    /* Where the last search ended, which is where a sequential reader's next one will. */
+    rs_node *hint;
+    uint32_t hint_index;
+} rs_log;
+
+/* ---- Reading ---- */
+
+RS_MUST_CHECK rs_status rs_log_find(rs_log *log, rs_id id, rs_place *out, rs_error *err);
+/* The first entry >= id, and the last entry <= id. */
+RS_MUST_CHECK rs_status rs_log_ceiling(rs_log *log, rs_id id, rs_place *out, rs_error *err);
+RS_MUST_CHECK rs_status rs_log_floor(rs_log *log, rs_id id, rs_place *out, rs_error *err);
+RS_MUST_CHECK rs_status rs_log_next(rs_log *log, rs_place *place, rs_error *err);
+
+/* The entry that has `skip` older ones before it. Takes time in proportion to the nodes skipped. */
+RS_MUST_CHECK rs_status rs_log_nth(rs_log *log, uint64_t skip, rs_place *out, rs_error *err);
+/* How many entries lie below `id`, counting no further than `most`. Likewise. */
+RS_MUST_CHECK rs_status rs_log_count_below(rs_log *log, rs_id id, uint64_t most, uint64_t *out,
+                                           rs_error *err);
+
+/* Takes a run of at most `most` entries, from `*place` up to `bound` (down to it, if `reverse`)
+ * inclusive, and moves `*place` past them. An empty run means that there are no more. If `ids` is
+ * not NULL it gets their IDs, at most RS_NODE_ENTRIES. The run borrows its block from the log. */
+RS_MUST_CHECK rs_status rs_log_take(rs_log *log, rs_place *place, rs_id bound, bool reverse,
+                                    uint64_t most, rs_run *run, rs_id *ids, rs_error *err);
+
+static inline rs_run rs_place_run(const rs_place *place) {
+    return (rs_run){place->node->block, (uint16_t)place->index, 1, false};
+}
+
+/* For the few rules that depend on an entry's content. */
+RS_MUST_CHECK rs_status rs_log_entry(rs_log *log, const rs_place *place, rs_entry *out,
+                                     rs_error *err);
+
+size_t rs_log_memory(const rs_log *log);
+
+/* ---- Changing: for apply alone. A failure changes nothing. ---- */
+
+/* The row's ID is above every ID that the log has. */
+RS_MUST_CHECK bool rs_log_append(rs_log *log, const rs_row *row);
+/* Adds a sealed block's entries, all live, above every ID that the log has. Takes a reference. */
+RS_MUST_CHECK bool rs_log_append_sealed(rs_log *log, rs_block *block);
+/* Fills an empty log with another's entries, sharing their blocks. A failure leaves a part. */
+RS_MUST_CHECK bool rs_log_copy(rs_log *to, const rs_log *from);
+/* Removes every entry <= id. */
+RS_MUST_CHECK rs_status rs_log_trim(rs_log *log, rs_id id, rs_error *err);
+RS_MUST_CHECK rs_status rs_log_delete(rs_log *log, rs_id id, rs_error *err);
+void rs_log_clear(rs_log *log);
+
+/* Ends the tail's intake, so that it will be sealed. */
+void rs_log_close_tail(rs_log *log);
+
+#endif

@@ -1,0 +1,89 @@
+/* stream.h: a stream with its groups, consumers and idempotent producers.
+ *
+ * Rules read these structs directly. Only apply changes them. Times are Unix milliseconds. */
+#ifndef RS_STREAM_H
+#define RS_STREAM_H
+
+#include "index/names.h"
+#include "index/pending.h"
+#include "state/log.h"
+
+enum { RS_UNKNOWN = -1, RS_IDMP_DEFAULT = 100 };
+
+typedef struct {
+    rs_name name;
+    rs_owner owner;
+    int64_t seen_time;
+    int64_t active_time; /* RS_UNKNOWN until its first delivery */
+} rs_consumer;
+
+static inline rs_consumer *rs_consumer_of(const rs_owner *owner) {
+    return owner ? RS_CONTAINER(owner, rs_consumer, owner) : NULL;
+}
+
+typedef struct {
+    rs_name name;
+    rs_id cursor;         /* last-delivered-id */
+    int64_t entries_read; /* or RS_UNKNOWN */
+    rs_pending pending;
+    rs_radix consumers;
+} rs_group;
+
+/* An idempotent ID, and the entry that it was first sent with. */
+typedef struct rs_receipt {
+    rs_name name;
+    rs_id id;
+    struct rs_receipt *newer;
+} rs_receipt;
+
+typedef struct {
+    rs_name name;
+    rs_radix receipts; /* never empty */
+    rs_receipt *oldest, *newest;
+} rs_producer;
+
+typedef struct {
+    int64_t duration; /* seconds */
+    int64_t max_size; /* receipts per producer */
+    uint64_t tracked, added, duplicates;
+    uint64_t oldest_ms; /* no producer's oldest receipt has an ID below this */
+    rs_radix producers;
+} rs_idmp;
+
+typedef struct {
+    rs_name name;
+    rs_log log;
+    rs_id last_id, max_deleted_id;
+    int64_t entries_added;
+    rs_radix groups;
+    rs_idmp idmp;
+    int64_t expires_at; /* 0 if never */
+    uint64_t version;   /* see rs_state_version() */
+    rs_id timer;        /* its key among the state's timers: (when it is due, serial); or 0-0 */
+} rs_stream;
+
+static inline rs_group *rs_stream_group(const rs_stream *stream, rs_slice name) {
+    if (stream->groups.count != 1) return rs_names_find(&stream->groups, name);
+    rs_group *only = rs_names_first(&stream->groups); /* spares the hash */
+    return rs_slice_equal(only->name.text, name) ? only : NULL;
+}
+
+/* NULL if the producer or the idempotent ID is not remembered. */
+const rs_receipt *rs_idmp_find(const rs_idmp *idmp, rs_slice producer, rs_slice iid);
+
+/* When the passing of time next has an effect on the stream, or 0 if never. */
+int64_t rs_stream_due(const rs_stream *stream);
+
+/* Heap and mapped bytes. Takes time in proportion to its nodes and consumers. */
+size_t rs_stream_memory(const rs_stream *stream);
+
+/* ---- For apply alone ---- */
+
+RS_MUST_CHECK bool rs_idmp_remember(rs_idmp *idmp, rs_slice producer, rs_slice iid, rs_id id);
+/* Forgets receipts from the front of each list while their ID is at or below `ms`. */
+void rs_idmp_forget(rs_idmp *idmp, uint64_t ms);
+
+void rs_group_delete(rs_stream *stream, rs_group *group);
+void rs_stream_clear(rs_stream *stream); /* frees all that it points to */
+
+#endif

@@ -1,0 +1,20 @@
+from rstream._engine.request cimport Request
+from rstream._engine.rules.call cimport Command
+
+
+cdef class Executor:
+    cdef Request spare
+
+    # Starts a command, with its name as the first argument (both words, for a subcommand). With
+    # NULL the caller adds the name. A request that an exception leaves behind is simply dropped.
+    cdef Request begin(self, const Command *command)
+
+    # Ends it, and returns what the caller's method returns. `shape` is one of:
+    #   PLAIN      the RESP2 reply: bytes, int, None and lists
+    #   None       the same, but entries are (id, dict) tuples, a dangling one has an empty dict,
+    #              maps are dicts with str keys, and a null array is []
+    #   callable   is given the latter, and returns the result
+    # A store runs the command. A pipeline overrides this to queue it.
+    cdef object finish(self, Request request, shape)
+
+    cdef void recycle(self, Request request) noexcept

@@ -1,0 +1,1 @@
+"""What each command decides: one module for each family, free of Python objects."""
