@@ -6,7 +6,11 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#if defined(__clang__) && __clang_major__ >= 14
+#define WITH_INSTRUCTION __attribute__((target("sse4.2,crc32")))
+#else
 #define WITH_INSTRUCTION __attribute__((target("sse4.2")))
+#endif
 #define CRC_OF_8 __builtin_ia32_crc32di
 #define CRC_OF_4 __builtin_ia32_crc32si
 #define CRC_OF_2 __builtin_ia32_crc32hi

@@ -49,24 +49,28 @@ unsigned rs_count_digits(uint64_t value) {
     return at_least + (value >= power_of_ten(at_least));
 }
 
-/* ---- Integers, eight digits at a time in the bytes of one word, first digit lowest. ----
- *
- *   12345678  <->  | 1234 | 5678 |  <->  | 12 | 34 | 56 | 78 |  <->  |1|2|3|4|5|6|7|8|
- *
- * One multiplication does a step for all lanes, as no lane's product reaches the next lane.
- * At these sizes, x * 10486 >> 20 is x / 100, and x * 103 >> 10 is x / 10. */
+/* ---- Integers. Up to eight digits travel as the bytes of one word, the first digit lowest. ----
+ */
 
-/* Halves each lane: its quotient goes to the low `bits`, its remainder to the high ones. */
-static inline uint64_t split_lanes(uint64_t lanes, uint64_t quotients, uint64_t divisor, int bits) {
-    return (lanes << bits) + quotients * (1 - (divisor << bits));
-}
+#define TRIPLE(n) ((n) / 100 | (n) / 10 % 10 << 8 | (n) % 10 << 16)
+#define TRIPLES_5(n) TRIPLE(n), TRIPLE(n + 1), TRIPLE(n + 2), TRIPLE(n + 3), TRIPLE(n + 4)
+#define TRIPLES_20(n) TRIPLES_5(n), TRIPLES_5(n + 5), TRIPLES_5(n + 10), TRIPLES_5(n + 15)
+#define TRIPLES_100(n)                                                                             \
+    TRIPLES_20(n), TRIPLES_20(n + 20), TRIPLES_20(n + 40), TRIPLES_20(n + 60), TRIPLES_20(n + 80)
+
+/* The three digits of each number below 1000. */
+static const uint32_t TRIPLES[1000] = {
+    TRIPLES_100(0),   TRIPLES_100(100), TRIPLES_100(200), TRIPLES_100(300), TRIPLES_100(400),
+    TRIPLES_100(500), TRIPLES_100(600), TRIPLES_100(700), TRIPLES_100(800), TRIPLES_100(900)};
 
 static inline uint64_t split_digits(uint64_t below_ten_to_8) {
-    uint64_t fours = split_lanes(below_ten_to_8, (uint32_t)below_ten_to_8 / 10000, 10000, 32);
-    uint64_t twos = split_lanes(fours, (fours * 10486 >> 20) & 0x0000007f0000007f, 100, 16);
-    return split_lanes(twos, (twos * 103 >> 10) & 0x000f000f000f000f, 10, 8);
+    uint32_t ones = (uint32_t)below_ten_to_8, thousands = ones / 1000, millions = ones / 1000000;
+    return TRIPLES[millions] >> 8 | (uint64_t)TRIPLES[thousands - millions * 1000] << 16 |
+           (uint64_t)TRIPLES[ones - thousands * 1000] << 40;
 }
 
+/* |1|2|3|4|5|6|7|8|  ->  |12|34|56|78|  ->  |1234|5678|  ->  12345678, one multiplication a step.
+ */
 static inline uint64_t join_digits(uint64_t digits) {
     uint64_t twos = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
     uint64_t fours = (twos * 100 + (twos >> 16)) & 0x0000ffff0000ffff;
@@ -91,9 +95,10 @@ static inline uint8_t *write_unpadded(uint8_t *to, uint64_t from_1_below_ten_to_
 }
 
 static inline uint8_t *write_u64(uint8_t *to, uint64_t value) {
-    if (value < 10) {
-        *to = (uint8_t)('0' + value);
-        return to + 1;
+    if (value < 1000) {
+        int zeros = (value < 100) + (value < 10);
+        rs_store64(to, (TRIPLES[value] | EACH_BYTE('0')) >> zeros * 8);
+        return to + 3 - zeros;
     }
     if (value < TEN_TO_8) return write_unpadded(to, value);
     uint64_t high = value / TEN_TO_8;
