@@ -6,6 +6,24 @@
  *   by ID, for one owner
  *   by age (the claim order): released entries in the order of release, then the others by
  *   delivery time and, among equal times, in the order in which that time was set
+ *
+ * Entries are delivered in runs, so the list is made of chunks (chunk.h): entries that share an
+ * owner, a time and a count, and are neighbours both by ID and by age. Each order is a radix tree
+ * of chunks. A change in the middle of a chunk splits it. Here Ann got 1 to 6 at time 100, then
+ * Bob claimed 3 at time 250, and 5 was acknowledged:
+ *
+ *   by_id           [1 2] Ann 100       [3] Bob 250       [4 6] Ann 100
+ *   Ann's chunks    [1 2]               [4 6]
+ *   by_age          [1 2] stamp 0       [4 6] stamp 3     [3] stamp 6
+ *
+ * Stamps order chunks of equal time. Each entry that is set takes the next one, and a chunk bears
+ * the first of those that its entries took, so a piece split off finds a free stamp in its place.
+ *
+ * Invariants:
+ *   - No chunk is empty. Its IDs ascend, from its key or above to below the next chunk's key.
+ *   - A chunk's stamp plus its size exceeds neither the next stamp of that time nor `next_stamp`.
+ *
+ * A change or lookup costs a few tree operations and a pass over at most one chunk for each run.
  */
 #ifndef RS_PENDING_H
 #define RS_PENDING_H
@@ -23,6 +41,7 @@ typedef struct {
     uint64_t count;    /* all entries */
     uint64_t released; /* those without an owner */
     rs_radix by_id, by_age;
+    uint64_t next_stamp;
 } rs_pending;
 
 typedef struct {
@@ -34,7 +53,7 @@ typedef struct {
 
 /* Makes each ID in turn pending as given, whether or not it was, and last among its equals in age.
  * The IDs may come in any order and repeat; ascending runs are the fast and compact case. If out
- * of memory it returns false and leaves a valid list, in which only some of the IDs were set. */
+ * of memory it returns false and leaves a valid list, in which only a prefix of the IDs was set. */
 RS_MUST_CHECK bool rs_pending_set(rs_pending *list, const rs_id *ids, size_t n, rs_owner *owner,
                                   int64_t time, int64_t count);
 
@@ -49,7 +68,10 @@ bool rs_pending_last(const rs_pending *list, rs_delivery *out);
 
 /* A position in one of the three orders. Any change to the list ends its use. */
 typedef struct {
-    const void *chunk;
+    const rs_radix *tree;
+    const struct rs_chunk *chunk; /* NULL at the end */
+    unsigned index;               /* of the next entry in `chunk`; may be its size */
+    bool by_age;
 } rs_pending_walk;
 
 /* Starts at the first ID >= `from`: of `owner`, or of everybody if that is NULL. */
@@ -62,6 +84,7 @@ bool rs_pending_next(rs_pending_walk *walk, rs_delivery *out);
  * and count. A filter that has rejected that one calls this to pass over the rest at once. */
 void rs_pending_skip_alike(rs_pending_walk *walk);
 
+/* The bytes of heap asked for, the owners' trees included. Visits every chunk. */
 size_t rs_pending_memory(const rs_pending *list);
 
 /* Tests every invariant. Returns NULL, or a description of the first that does not hold. */
