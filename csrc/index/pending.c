@@ -26,6 +26,10 @@ static rs_chunk *chunk_after(const rs_radix *tree, const rs_chunk *chunk) {
     return chunk_by_id(rs_radix_after(tree, chunk->key));
 }
 
+static bool holds_at(const rs_chunk *chunk, unsigned index, rs_id id) {
+    return index < chunk->size && rs_id_equal(rs_chunk_id(chunk, index), id);
+}
+
 static rs_delivery delivery_at(const rs_chunk *chunk, unsigned index) {
     int64_t time = chunk->owner ? (int64_t)(chunk->age.ms - 1) : 0;
     return (rs_delivery){rs_chunk_id(chunk, index), chunk->owner, time, chunk->deliveries};
@@ -58,6 +62,13 @@ static inline bool same_place(place a, place b) {
     return a.tree && a.tree == b.tree && rs_id_equal(*a.item, *b.item);
 }
 
+/* Ends a chunk that has left the trees. */
+static void retire(rs_pending *list, rs_chunk *chunk) {
+    account(list, chunk, -chunk->size);
+    list->finger = NULL;
+    rs_free(chunk);
+}
+
 /* Puts `fresh` into the list and frees `old`, which may be NULL, as one step. If out of memory it
  * frees `fresh` instead. It cannot fail if the two have the same keys and owner. */
 static bool exchange(rs_pending *list, rs_chunk *old, rs_chunk *fresh) {
@@ -84,8 +95,7 @@ static bool exchange(rs_pending *list, rs_chunk *old, rs_chunk *fresh) {
             rs_radix_remove(from.tree, *from.item);
         }
     }
-    account(list, old, -old->size);
-    rs_free(old);
+    retire(list, old);
     return true;
 }
 
@@ -93,8 +103,7 @@ static void drop(rs_pending *list, rs_chunk *chunk) {
     rs_radix_remove(&list->by_id, chunk->key);
     rs_radix_remove(&list->by_age, chunk->age);
     if (chunk->owner) rs_radix_remove(&chunk->owner->chunks, chunk->key);
-    account(list, chunk, -chunk->size);
-    rs_free(chunk);
+    retire(list, chunk);
 }
 
 /* Removes the entries in [from, to) and gives back what memory it can. `chunk` may be freed. */
@@ -147,7 +156,7 @@ static id_run find_run(const rs_pending *list, const rs_id *ids, size_t n) {
     if (run.host) {
         host_size = run.host->size;
         run.from = rs_chunk_rank(run.host, ids[0]);
-        run.to = run.from + rs_chunk_match(run.host, run.from, ids, 1);
+        run.to = run.from + holds_at(run.host, run.from, ids[0]);
     }
     if (n == 1) return run;
 
@@ -192,10 +201,11 @@ static rs_chunk *chunk_to_extend(const rs_pending *list, const id_run *run, trai
         chunk = chunk_by_id(rs_radix_before(&list->by_id, chunk->key));
         if (!chunk) return NULL;
     } else if (run->from < run->to) {
-        return NULL;
+        return NULL; /* the entries that the run supersedes are in the way */
     }
     bool alike = chunk->owner == given.owner && chunk->deliveries == given.deliveries &&
                  chunk->age.ms == given.age.ms;
+    /* A chunk that has lost entries fails this test though it may be newest, which does no harm. */
     bool newest = chunk->age.seq + chunk->size == given.age.seq;
     return alike && newest && chunk->size + run->size <= RS_CHUNK_MAX ? chunk : NULL;
 }
@@ -218,11 +228,11 @@ static bool extend(rs_pending *list, rs_chunk *chunk, const id_run *run) {
 static bool set_run(rs_pending *list, id_run *run, traits given) {
     if (run->host && run->to < run->host->size && !split_host(list, run)) return false;
 
+    /* The run now supersedes the host's entries from `from` on: with 0, the whole host. */
     rs_chunk *host = run->host, *previous = chunk_to_extend(list, run, given);
     if (previous) {
-        bool was_host = previous == host;
         if (!extend(list, previous, run)) return false;
-        if (!was_host) drop(list, host);
+        if (run->from == 0) drop(list, host);
         return true;
     }
     rs_chunk *fresh = rs_chunk_new(run->ids[0], run->ids, run->size, run->size);
@@ -281,10 +291,16 @@ void rs_pending_clear(rs_pending *list) {
 /* ---- Reading ---- */
 
 bool rs_pending_find(rs_pending *list, rs_id id, rs_delivery *out) {
-    const rs_chunk *chunk = chunk_around(&list->by_id, id);
-    if (!chunk) return false;
-    unsigned index = rs_chunk_rank(chunk, id);
-    if (index == chunk->size || !rs_id_equal(rs_chunk_id(chunk, index), id)) return false;
+    const rs_chunk *chunk = list->finger;
+    unsigned index = list->finger_index;
+    if (!chunk || !holds_at(chunk, index, id)) {
+        chunk = chunk_around(&list->by_id, id);
+        if (!chunk) return false;
+        index = rs_chunk_rank(chunk, id);
+        if (!holds_at(chunk, index, id)) return false;
+    }
+    list->finger = chunk;
+    list->finger_index = index + 1;
     *out = delivery_at(chunk, index);
     return true;
 }

@@ -42,6 +42,9 @@ typedef struct {
     uint64_t released; /* those without an owner */
     rs_radix by_id, by_age;
     uint64_t next_stamp;
+    /* Where rs_pending_find() looks first: just after what it last found. Only a guess. */
+    const struct rs_chunk *finger;
+    unsigned finger_index;
 } rs_pending;
 
 typedef struct {
@@ -62,7 +65,8 @@ void rs_pending_remove(rs_pending *list, const rs_id *ids, size_t n);
 void rs_pending_remove_owner(rs_pending *list, rs_owner *owner);
 void rs_pending_clear(rs_pending *list); /* also empties the owners, which must still exist */
 
-/* Both return false if there is none. */
+/* Both return false if there is none. Finding entries in ascending order skips the search; since
+ * that moves the finger, finding counts as a write where threads are concerned. */
 bool rs_pending_find(rs_pending *list, rs_id id, rs_delivery *out);
 bool rs_pending_last(const rs_pending *list, rs_delivery *out);
 

@@ -137,6 +137,8 @@ static void check_lookups(model *m) {
         released += !got.owner;
         last = s;
     }
+    const slot *any = &m->slots[random_below(SLOTS)]; /* also leaves the finger anywhere */
+    CHECK(rs_pending_find(&m->list, any->delivery.id, &got) == any->pending);
     CHECK(m->list.released == released);
     CHECK(rs_pending_last(&m->list, &got) == (last != NULL));
     CHECK(!last || same(got, last->delivery));
@@ -210,7 +212,7 @@ static void set_short_of_memory(model *m, const batch *b) {
         uint64_t stamp = m->list.next_stamp;
         (one_in(2) ? fail_allocation : fail_allocations_from)(nth);
         bool succeeded = try_set(m, b), starved = stop_failing_allocations();
-        size_t done = m->list.next_stamp - stamp;
+        size_t done = m->list.next_stamp - stamp; /* each ID that was set took one */
         CHECK(succeeded ? done == b->n : starved && done < b->n);
         for (size_t i = 0; i < done; i++) note_set(m, b, i);
         check_valid(&m->list);
