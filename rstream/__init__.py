@@ -1,0 +1,70 @@
+"""Redis Streams as an embedded library: durable, and with no server to run.
+
+>>> import rstream
+>>> store = rstream.open()
+>>> store.xadd("orders", {"user": 101}, id="1-0")
+b'1-0'
+>>> store.xrange("orders")
+[(b'1-0', {b'user': b'101'})]
+"""
+
+import os
+
+from rstream._engine.client import Client
+from rstream._engine.pipeline import Pipeline
+from rstream._engine.store import Store
+from rstream._errors import (
+    CorruptionError,
+    DataError,
+    Error,
+    ExecAbortError,
+    ResponseError,
+    StorageError,
+    StreamFullError,
+    WatchError,
+)
+
+TYPE_CHECKING = False  # importing `typing` would take longer than importing all of rstream
+if TYPE_CHECKING:
+    from typing import Literal
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Client",
+    "CorruptionError",
+    "DataError",
+    "Error",
+    "ExecAbortError",
+    "Pipeline",
+    "ResponseError",
+    "StorageError",
+    "Store",
+    "StreamFullError",
+    "WatchError",
+    "open",
+]
+
+
+def open(
+    path: "str | bytes | os.PathLike[str] | os.PathLike[bytes]" = ":memory:",
+    *,
+    sync: "Literal['always', 'everysec', 'never']" = "always",
+    decode_responses: bool = False,
+) -> Store:
+    """Open the store in the directory `path`, creating it if need be, or a new one in memory.
+
+    A call that has returned survives the death of the process in every mode. `sync` says what a
+    power cut may cost: nothing ("always"), about the last second ("everysec"), or whatever the
+    system had not yet written ("never").
+
+    With `decode_responses`, keys, IDs, fields and values come back as `str`, decoded from UTF-8.
+    """
+    if not isinstance(path, (str, bytes, os.PathLike)):
+        raise TypeError(f"path must name a directory or be ':memory:', not {path!r}")
+    directory = os.fsencode(path)
+    if not directory or b"\0" in directory:
+        raise ValueError(f"path must name a directory or be ':memory:', not {path!r}")
+    if sync not in ("always", "everysec", "never"):
+        raise ValueError(f"sync must be 'always', 'everysec' or 'never', not {sync!r}")
+    return Store(None if directory == b":memory:" else directory, sync, decode_responses)

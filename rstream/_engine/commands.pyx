@@ -1,0 +1,49 @@
+"""redis-py's methods, written once for stores and pipelines.
+
+    Executor <- KeyCommands <- StreamCommands <- GroupCommands <- Commands
+
+The chain has a link for each family only because an extension type has a single base. A method
+checks what redis-py checks, spells out the command and names the shape of its result; what the
+command does is decided in `rules`. Some methods take `**kwargs` and ignore them, as redis-py's do.
+"""
+
+from rstream._engine.group_commands cimport GroupCommands
+from rstream._engine.parameters cimport required_command
+from rstream._engine.request cimport Request
+from rstream._engine.rules.call cimport Command
+
+from rstream._engine.executor import PLAIN
+from rstream._errors import DataError
+from rstream._shapes import store_info
+
+cdef const Command *INFO = required_command("info")
+cdef const Command *PING = required_command("ping")
+
+
+cdef class Commands(GroupCommands):
+    """Every command, under redis-py's names."""
+
+    def execute_command(self, *args, **options):
+        """Run any command and return its plain RESP2 reply: text, `int`, None and lists.
+
+        A subcommand may share the first argument with its command, as in "XGROUP CREATE".
+        """
+        if not args:
+            raise DataError("execute_command needs the name of a command")
+        name = args[0]
+        words = name.split() if isinstance(name, (str, bytes)) else ()
+        cdef Request request = self.begin(NULL)
+        request.add_each((*words, *args[1:]) if len(words) > 1 else args)
+        return self.finish(request, PLAIN)
+
+    def info(self, section=None, *args, **kwargs):
+        """Return a dict of figures about the store, from the named sections or from all."""
+        cdef Request request = self.begin(INFO)
+        if section is not None:
+            request.add(section)
+            request.add_each(args)
+        return self.finish(request, store_info)
+
+    def ping(self, **kwargs):
+        """Return True, or raise StorageError if the store is closed."""
+        return self.finish(self.begin(PING), bool)

@@ -1,0 +1,5 @@
+from rstream._engine.executor cimport Executor
+
+
+cdef class KeyCommands(Executor):
+    pass

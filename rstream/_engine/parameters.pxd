@@ -1,0 +1,30 @@
+"""The checks that redis-py makes before it sends a command, shared by the methods that mirror it.
+
+Each raises DataError. `label` names the parameter in the message, as in "XADD maxlen".
+"""
+
+from libc.stdint cimport int64_t
+
+from rstream._engine.request cimport Request
+from rstream._engine.rules.call cimport Command
+
+
+# As command_named(), but a name that the table lacks fails the import.
+cdef const Command *required_command(const char *name) except NULL
+
+# An `int` of at least `least`, after `word` unless that is NULL.
+cdef int add_int(Request request, const char *word, value, int64_t least, str label) except -1
+
+# A number that may also be given as text. Only a negative one is refused here; the command judges
+# the rest.
+cdef int add_unsigned(Request request, const char *word, value, str label) except -1
+
+cdef int add_option(Request request, const char *word, value) except -1
+cdef int add_policy(Request request, policy, str label) except -1
+cdef int add_id_block(Request request, tuple ids, str label) except -1  # IDS n id...
+
+# What XREAD and XREADGROUP have in common: their limits and BLOCK, and from STREAMS on.
+cdef int add_read_options(Request request, count, block, max_count, max_size) except -1
+cdef int add_streams(Request request, streams) except -1
+
+cdef int refuse(str label, str expected, value) except -1

@@ -1,0 +1,86 @@
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from libc.stdint cimport INT64_MIN, int64_t
+
+from rstream._engine.request cimport Request
+from rstream._engine.rules.call cimport Command
+from rstream._engine.rules.table cimport command_named
+
+from rstream._errors import DataError
+
+
+cdef const Command *required_command(const char *name) except NULL:
+    cdef const Command *command = command_named(name)
+    if command == NULL:
+        raise ImportError(f"the engine has no command {name.decode('ascii')!r}")
+    return command
+
+
+cdef int add_int(Request request, const char *word, value, int64_t least, str label) except -1:
+    if not isinstance(value, int) or isinstance(value, bool):
+        refuse(label, "an int", value)
+    cdef int overflow = 0
+    cdef int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow)
+    if overflow:
+        number = INT64_MIN
+    if overflow <= 0 and number < least:
+        refuse(label, f"at least {least}", value)
+    if word != NULL:
+        request.add_word(word)
+    # Past 64 bits it is the command that refuses, as on a server.
+    return request.add(value) if overflow else request.add_integer(number)
+
+
+cdef int add_unsigned(Request request, const char *word, value, str label) except -1:
+    try:
+        negative = int(value) < 0
+    except (TypeError, ValueError, OverflowError):
+        negative = False
+    if negative:
+        refuse(label, "at least 0", value)
+    return request.add(value) if word == NULL else add_option(request, word, value)
+
+
+cdef int add_option(Request request, const char *word, value) except -1:
+    request.add_word(word)
+    return request.add(value)
+
+
+cdef int add_policy(Request request, policy, str label) except -1:
+    if policy not in ("KEEPREF", "DELREF", "ACKED"):
+        refuse(label, "'KEEPREF', 'DELREF' or 'ACKED'", policy)
+    return request.add(policy)
+
+
+cdef int add_id_block(Request request, tuple ids, str label) except -1:
+    if not ids:
+        raise DataError(f"{label} needs at least one ID")
+    request.add_word("IDS")
+    request.add_integer(len(ids))
+    return request.add_each(ids)
+
+
+cdef int add_read_options(Request request, count, block, max_count, max_size) except -1:
+    if count is not None:
+        add_int(request, "COUNT", count, 1, "count")
+    if block is not None:
+        add_int(request, "BLOCK", block, 0, "block")
+    if max_count is not None:
+        add_int(request, "MAXCOUNT", max_count, 1, "max_count")
+        if count is not None and max_count < count:
+            refuse("max_count", f"at least count ({count})", max_count)
+    if max_size is not None:
+        add_int(request, "MAXSIZE", max_size, 1, "max_size")
+    return 0
+
+
+cdef int add_streams(Request request, streams) except -1:
+    if not isinstance(streams, dict) or not len(streams):
+        refuse("streams", "a non-empty dict from stream to ID", streams)
+    request.add_word("STREAMS")
+    return request.add_columns(streams)
+
+
+cdef int refuse(str label, str expected, value) except -1:
+    from reprlib import repr as abridged  # the value may be huge, or its repr() broken
+
+    raise DataError(f"{label} must be {expected}, not {abridged(value)}")
