@@ -8,34 +8,13 @@ __extension__ typedef unsigned __int128 uint128;
 
 enum { MAX_FIVES = 27 }; /* the largest power of five that fits in 64 bits */
 
-static const uint64_t POWERS_OF_FIVE[MAX_FIVES + 1] = {1,
-                                                       5,
-                                                       25,
-                                                       125,
-                                                       625,
-                                                       3125,
-                                                       15625,
-                                                       78125,
-                                                       390625,
-                                                       1953125,
-                                                       9765625,
-                                                       48828125,
-                                                       244140625,
-                                                       1220703125,
-                                                       6103515625,
-                                                       30517578125,
-                                                       152587890625,
-                                                       762939453125,
-                                                       3814697265625,
-                                                       19073486328125,
-                                                       95367431640625,
-                                                       476837158203125,
-                                                       2384185791015625,
-                                                       11920928955078125,
-                                                       59604644775390625,
-                                                       298023223876953125,
-                                                       1490116119384765625,
-                                                       7450580596923828125};
+/* clang-format off */
+static const uint64_t POWERS_OF_FIVE[MAX_FIVES + 1] = {
+    1, 5, 25, 125, 625, 3125, 15625, 78125, 390625, 1953125, 9765625, 48828125, 244140625,
+    1220703125, 6103515625, 30517578125, 152587890625, 762939453125, 3814697265625, 19073486328125,
+    95367431640625, 476837158203125, 2384185791015625, 11920928955078125, 59604644775390625,
+    298023223876953125, 1490116119384765625, 7450580596923828125};
+/* clang-format on */
 
 /* `exponent` is at most 19. */
 static inline uint64_t power_of_ten(unsigned exponent) {
@@ -49,8 +28,7 @@ unsigned rs_count_digits(uint64_t value) {
     return at_least + (value >= power_of_ten(at_least));
 }
 
-/* ---- Integers. Up to eight digits travel as the bytes of one word, the first digit lowest. ----
- */
+/* ---- Integers. Eight digits travel as the bytes of one word, the first digit lowest. ---- */
 
 #define TRIPLE(n) ((n) / 100 | (n) / 10 % 10 << 8 | (n) % 10 << 16)
 #define TRIPLES_5(n) TRIPLE(n), TRIPLE(n + 1), TRIPLE(n + 2), TRIPLE(n + 3), TRIPLE(n + 4)
@@ -69,8 +47,7 @@ static inline uint64_t split_digits(uint64_t below_ten_to_8) {
            (uint64_t)TRIPLES[ones - thousands * 1000] << 40;
 }
 
-/* |1|2|3|4|5|6|7|8|  ->  |12|34|56|78|  ->  |1234|5678|  ->  12345678, one multiplication a step.
- */
+/* |1|2|3|4|5|6|7|8|  ->  |12|34|56|78|  ->  |1234|5678|  ->  12345678 */
 static inline uint64_t join_digits(uint64_t digits) {
     uint64_t twos = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
     uint64_t fours = (twos * 100 + (twos >> 16)) & 0x0000ffff0000ffff;
