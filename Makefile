@@ -1,0 +1,59 @@
+# make demo [FILE=events.csv]   append, reopen and consume events, and print the rates
+# make test [ARGS="-k xadd"]    run the tests
+# make bench [ARGS=--help]      compare with Redis, burner-redis and SQLite
+# make lint                     check formatting and types
+# make format                   fix formatting
+# make clean                    remove the virtual environment and all that was built
+#
+# Each target creates the virtual environment if it must, and rebuilds the engine if it is stale.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+CORE := $(wildcard csrc/*/*.[ch])
+C_TESTS := $(wildcard tests/c/*.[ch])
+CYTHON := $(shell find rstream -name '*.pyx' -o -name '*.pxd')
+
+.PHONY: demo test bench lint format clean
+
+demo: $(VENV)/.engine
+	@$(BIN)/python examples/quickstart.py $(if $(FILE),"$(FILE)")
+
+test: $(VENV)/.engine $(VENV)/.tools
+	$(BIN)/pytest $(ARGS)
+
+bench: $(VENV)/.engine $(VENV)/.tools
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lint: $(VENV)/.engine $(VENV)/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(CYTHON)
+	@echo clang-format; $(BIN)/clang-format --dry-run -Werror $(CORE) $(C_TESTS)
+	$(BIN)/mypy --strict rstream
+	$(BIN)/python -m mypy.stubtest rstream
+
+format: $(VENV)/.tools
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+	@echo clang-format; $(BIN)/clang-format -i $(CORE) $(C_TESTS)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info rstream/_engine/*.so
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.engine: $(CORE) $(CYTHON) setup.py pyproject.toml | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+# Asking pip for `.[dev]` would compile the engine again, so read the extras from its metadata.
+$(VENV)/.tools: pyproject.toml | $(VENV)/.engine
+	$(BIN)/python -I -c 'from importlib.metadata import requires; \
+	    print(*(line.split(";")[0] for line in requires("rstream-embedded")), sep="\n")' \
+	    | grep -v '^rstream-embedded' > $@.txt
+	$(INSTALL) --requirement $@.txt
+	@touch $@
