@@ -1,0 +1,76 @@
+"""The example and the benchmark command run as a user runs them."""
+
+import gzip
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import rstream
+
+ROOT = Path(__file__).resolve().parent.parent
+QUICKSTART = ROOT / "examples" / "quickstart.py"
+
+
+def python(*arguments):
+    """Run on the rstream that is under test: from the checkout, it would shadow a wheel."""
+    search_path = os.pathsep.join([str(Path(rstream.__file__).parent.parent), str(ROOT)])
+    return subprocess.run(
+        [sys.executable, *arguments],
+        cwd=QUICKSTART.parent,
+        env={**os.environ, "PYTHONPATH": search_path},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def counts(done):
+    assert done.returncode == 0, done.stderr
+    return dict(re.findall(r"^(\w+) +([\d,]+)", done.stdout, re.MULTILINE))
+
+
+def test_quickstart_consumes_all_that_it_appended():
+    done = python(QUICKSTART, "--events", "12345")
+    total = "12,345"
+    assert counts(done) == {"appended": total, "reopened": total, "consumed": total, "pending": "0"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("events.csv", b"user;price\r\n007;1.50\r\n8;2\r\n"),
+        ("events.jsonl.gz", gzip.compress(b'{"user": "007", "price": 1.50}\n{"user": 8}\n')),
+    ],
+    ids=["csv", "jsonl.gz"],
+)
+def test_quickstart_takes_a_file(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    done = python(QUICKSTART, tmp_path / name)
+    assert counts(done)["consumed"] == "2"
+    assert "{b'user': b'007', b'price': b'1.50'}" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(None, "No such file"), ("a,b\n", "no events"), ("a,b\n1,2,3\n", "line 2: 3 cells")],
+)
+def test_quickstart_explains_a_bad_file_in_one_line(tmp_path, content, message):
+    path = tmp_path / "events.csv"
+    if content is not None:
+        path.write_text(content)
+    done = python(QUICKSTART, path)
+    assert done.returncode == 1
+    [line] = done.stderr.splitlines()
+    assert message in line
+
+
+def test_benchmarks_do_and_check_every_row(tmp_path):
+    (tmp_path / "events.csv").write_text("user,note\n1,café\n2,\n", encoding="utf-8")
+    done = python("-m", "benchmarks", "--data", tmp_path, "--entries", "250", "--rounds", "1")
+    assert done.returncode == 0, done.stderr
+    for label in "xadd", "xrange", "read and ack", "entry", "pending":
+        assert re.search(rf"^{label},.* rstream +[-\d]", done.stdout, re.MULTILINE), done.stdout

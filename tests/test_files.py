@@ -1,0 +1,165 @@
+"""Reading events from CSV and JSON Lines files, as people really save them."""
+
+import gzip
+import json
+
+import pytest
+
+from rstream import DataError
+from rstream._files import is_event_file, read_events
+
+CLEAN = "user,price,note\n007,1.50,café\n8,NA,\n"
+EVENTS = [
+    {"user": "007", "price": "1.50", "note": "café"},
+    {"user": "8", "price": "NA", "note": ""},
+]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, name="events.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return list(read_events(path, **options))
+
+    return write_and_read
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "bom": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no final newline": CLEAN.rstrip(),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "title": "Orders in March\n\n" + CLEAN,
+    "padded title": "Orders in March,,\n,,\n" + CLEAN,
+    "title with another delimiter": "Orders, March\n" + CLEAN.replace(",", ";"),
+    "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty last column": CLEAN.replace("\n", ",\n"),
+    "empty first column": "".join("," + line for line in CLEAN.splitlines(keepends=True)),
+    "quoted": '"user","price","note"\n"007","1.50","café"\n"8","NA",""\n',
+}
+
+
+@pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
+def test_csv_gives_the_same_events_however_it_was_saved(read, content):
+    assert read(content) == EVENTS
+
+
+def test_skipped_title_is_logged(read, caplog):
+    read("Orders\n" + CLEAN)
+    assert "line 1: skipped 'Orders'" in caplog.text
+
+
+def test_decimal_commas_are_not_delimiters(read):
+    assert read("a;b\n1,5;2,5\n") == [{"a": "1,5", "b": "2,5"}]
+
+
+def test_single_column_keeps_other_delimiters_in_its_text(read):
+    assert read("agent\nX11; Linux\ncurl\n") == [{"agent": "X11; Linux"}, {"agent": "curl"}]
+
+
+def test_quoted_cell_may_be_long_and_span_lines(read):
+    text = 'a, "b"\r\n' * 50_000
+    assert read('id,text\n1,"{}"\n'.format(text.replace('"', '""'))) == [{"id": "1", "text": text}]
+
+
+@pytest.mark.parametrize("content", ["", "\n\n", "user,price\n"])
+def test_csv_without_rows_has_no_events(read, content):
+    assert read(content) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b\n1,2\n3\n", "line 3: 1 cells, but the header on line 1 has 2"),
+        ('a,b\n"1\n",2\n\n3,4,5\n', "line 5: 3 cells"),
+        ("Orders, March\n" + CLEAN, "line 2: 3 cells, but the header on line 1 has 2"),
+        ("\na,b,a\n1,2,3\n", "line 2: the header has two columns named 'a'"),
+        ("a,,c\n1,2,3\n", "line 2: column 2 holds '2' but has no name"),
+        (CLEAN + CLEAN, "line 4: repeats the header"),
+        ('a,b\n1,"2\n3,4\n', "line 2: bad CSV"),
+        (CLEAN.encode("cp1252"), "line 2: not utf-8 text"),
+        (CLEAN.encode("utf-16"), "line 1: not utf-8 text"),
+        (CLEAN.encode("utf-16-le"), "line 1: not utf-8 text"),
+    ],
+)
+def test_bad_csv_is_refused_with_its_line_and_cause(read, content, message):
+    with pytest.raises(DataError, match=f"events.csv, {message}"):
+        read(content)
+
+
+def test_another_encoding_can_be_named(read):
+    assert read(CLEAN.encode("utf-16"), encoding="utf-16") == EVENTS
+
+
+def test_json_lines_give_the_same_events_as_csv(read):
+    content = "\ufeff" + "\r\n\r\n".join(map(json.dumps, EVENTS))
+    assert read(content, "events.jsonl") == EVENTS
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ('"caf\\u00e9 \\ud83d\\ude00"', "café 😀"),
+        ('"a\u2028b"', "a\u2028b"),
+        ("true", "true"),
+        ("null", "null"),
+        ("1.50", "1.50"),
+        ("-0", "-0"),
+        ("1e400", "1e400"),
+        ("123456789012345678901234567890", "123456789012345678901234567890"),
+        (
+            '{"z": [1.10, "1", null], "a": {"\\u00e9": "\\""}}',
+            '{"z":[1.10,"1",null],"a":{"é":"\\""}}',
+        ),
+    ],
+)
+def test_json_value_is_kept_whole(read, written, stored):
+    assert read(f'{{"v": {written}}}', "events.jsonl") == [{"v": stored}]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"a": 1', "bad JSON at column 8"),
+        ("[1]", "expected a JSON object"),
+        ("{}", "expected a JSON object with at least one key"),
+        ('{"a": {"b": 1, "b": 2}}', "the key 'b' appears twice"),
+        ('{"a": "\\ud800"}', "a .u escape is half of a surrogate pair"),
+        pytest.param('{"a":' + "[" * 10**6, "the JSON is nested too deeply", id="deep"),
+    ],
+)
+def test_bad_json_is_refused_with_its_line_and_cause(read, line, message):
+    with pytest.raises(DataError, match=f"events.jsonl, line 3: {message}"):
+        read('{"a": 1}\n\n' + line, "events.jsonl")
+
+
+def test_gzip_is_read_by_name(read):
+    assert read(gzip.compress(CLEAN.encode()), "EVENTS.CSV.GZ") == EVENTS
+
+
+@pytest.mark.parametrize("content", [CLEAN, gzip.compress(CLEAN.encode(), mtime=0)[:-9]])
+def test_damaged_gzip_is_refused(read, content):
+    with pytest.raises(DataError, match="bad gzip data"):
+        read(content, "events.csv.gz")
+
+
+def test_unknown_kind_of_file_is_refused(read):
+    assert not is_event_file("events.xlsx")
+    with pytest.raises(DataError, match=r"must end in \.csv"):
+        read(CLEAN, "events.xlsx")
+
+
+def test_events_come_before_the_file_has_been_read(tmp_path):
+    path = tmp_path / "events.csv"
+    path.write_bytes(b"a,b\n" + b"1,2\n" * 1000 + b"\xff")
+    events = read_events(path)
+    assert next(events) == {"a": "1", "b": "2"}
+    with pytest.raises(DataError, match="line 1002"):
+        list(events)
