@@ -1,0 +1,17 @@
+"""rstream against Redis, burner-redis and SQLite: `python -m benchmarks --help`.
+
+    datasets    the events
+    peers/      each system's best way to do the same few operations
+    work        the timed jobs, and the checks without which a time does not count
+    tables/     one module for each printed table
+    report      medians, ratios and targets as text
+
+To add a table, write a module with a `TABLE`, and list it in `tables/__init__.py`.
+"""
+
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+sys.path.append(str(ROOT / "tests"))  # for support.redis_server
