@@ -30,7 +30,7 @@ bench: $(VENV)/.engine $(VENV)/.tools
 lint: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(CYTHON)
+	@echo cython-lint; PATH="$(BIN):$$PATH" cython-lint $(CYTHON) # it runs pycodestyle by name
 	@echo clang-format; $(BIN)/clang-format --dry-run -Werror $(CORE) $(C_TESTS)
 	$(BIN)/mypy --strict rstream
 	$(BIN)/python -m mypy.stubtest rstream
