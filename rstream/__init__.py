@@ -8,6 +8,8 @@ b'1-0'
 [(b'1-0', {b'user': b'101'})]
 """
 
+from __future__ import annotations
+
 import os
 
 from rstream._engine.client import Client
@@ -26,7 +28,9 @@ from rstream._errors import (
 
 TYPE_CHECKING = False  # importing `typing` would take longer than importing all of rstream
 if TYPE_CHECKING:
-    from typing import Literal
+    from typing import Any, Literal, overload
+
+    from rstream._types import Path, SyncMode
 
 __version__ = "0.1.0"
 
@@ -45,13 +49,28 @@ __all__ = [
     "open",
 ]
 
+if TYPE_CHECKING:
+
+    @overload
+    def open(
+        path: Path = ":memory:",
+        *,
+        sync: SyncMode = "always",
+        decode_responses: Literal[False] = False,
+    ) -> Store[bytes]: ...
+    @overload
+    def open(
+        path: Path = ":memory:", *, sync: SyncMode = "always", decode_responses: Literal[True]
+    ) -> Store[str]: ...
+    @overload
+    def open(
+        path: Path = ":memory:", *, sync: SyncMode = "always", decode_responses: bool
+    ) -> Store[Any]: ...
+
 
 def open(
-    path: "str | bytes | os.PathLike[str] | os.PathLike[bytes]" = ":memory:",
-    *,
-    sync: "Literal['always', 'everysec', 'never']" = "always",
-    decode_responses: bool = False,
-) -> Store:
+    path: Path = ":memory:", *, sync: SyncMode = "always", decode_responses: bool = False
+) -> Store[Any]:
     """Open the store in the directory `path`, creating it if need be, or a new one in memory.
 
     A call that has returned survives the death of the process in every mode. `sync` says what a

@@ -9,6 +9,10 @@ added to the bases of their namesakes here.
 
 import sys
 
+TYPE_CHECKING = False  # importing `typing` would take longer than importing all of rstream
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 
 class Error(Exception):
     """The base of every error that rstream defines."""
@@ -19,14 +23,17 @@ class Error(Exception):
 class _SharedWithRedisPy(Error):
     status_code: str | None = None
 
-    def __new__(cls, *args: object) -> "_SharedWithRedisPy":
+    def __new__(cls, *args: object, **kwargs: object) -> "Self":
         if _unlinked and "redis.exceptions" in sys.modules:
             _link_to_redis_py()
         return super().__new__(cls, *args)
 
     # redis-py overrides both, and an error must not look different once that is imported.
-    __init__ = Exception.__init__
-    __repr__ = Exception.__repr__
+    def __init__(self, *args: object) -> None:
+        Exception.__init__(self, *args)
+
+    def __repr__(self) -> str:
+        return Exception.__repr__(self)
 
 
 class ResponseError(_SharedWithRedisPy):
@@ -91,7 +98,7 @@ def _link_to_redis_py() -> None:
 
 
 # redis-py drops the codes that it has a class for from the message, and keeps all others.
-_CLASS_OF_CODE: dict[str, type[ResponseError]] = {"ERR": ResponseError, "EXECABORT": ExecAbortError}
+_CLASS_OF_CODE = {"ERR": ResponseError, "EXECABORT": ExecAbortError}
 
 
 def response_error(text: str) -> ResponseError:

@@ -1,0 +1,76 @@
+from typing import Any, Literal, overload
+
+from rstream._engine.key_commands import KeyCommands
+from rstream._types import (
+    Encodable,
+    Entry,
+    EntryId,
+    Fields,
+    Name,
+    Positions,
+    RefPolicy,
+    Streams,
+    Text,
+)
+
+class StreamCommands(KeyCommands[Text]):
+    @overload
+    def xadd(
+        self,
+        name: Name,
+        fields: Fields,
+        id: EntryId = "*",
+        maxlen: int | None = None,
+        approximate: bool = True,
+        nomkstream: Literal[False] = False,
+        minid: EntryId | None = None,
+        limit: int | None = None,
+        ref_policy: RefPolicy | None = None,
+        idmpauto: Encodable | None = None,
+        idmp: tuple[Encodable, Encodable] | None = None,
+    ) -> Text: ...
+    @overload
+    def xadd(
+        self,
+        name: Name,
+        fields: Fields,
+        id: EntryId = "*",
+        maxlen: int | None = None,
+        approximate: bool = True,
+        nomkstream: bool = False,
+        minid: EntryId | None = None,
+        limit: int | None = None,
+        ref_policy: RefPolicy | None = None,
+        idmpauto: Encodable | None = None,
+        idmp: tuple[Encodable, Encodable] | None = None,
+    ) -> Text | None: ...
+    def xlen(self, name: Name) -> int: ...
+    def xrange(
+        self, name: Name, min: EntryId = "-", max: EntryId = "+", count: int | None = None
+    ) -> list[Entry[Text]]: ...
+    def xrevrange(
+        self, name: Name, max: EntryId = "+", min: EntryId = "-", count: int | None = None
+    ) -> list[Entry[Text]]: ...
+    def xread(
+        self,
+        streams: Positions,
+        count: int | None = None,
+        block: int | None = None,
+        max_count: int | None = None,
+        max_size: int | None = None,
+    ) -> Streams: ...
+    def xdel(self, name: Name, *ids: EntryId) -> int: ...
+    def xdelex(self, name: Name, *ids: EntryId, ref_policy: RefPolicy = "KEEPREF") -> list[int]: ...
+    def xtrim(
+        self,
+        name: Name,
+        maxlen: int | None = None,
+        approximate: bool = True,
+        minid: EntryId | None = None,
+        limit: int | None = None,
+        ref_policy: RefPolicy | None = None,
+    ) -> int: ...
+    def xcfgset(
+        self, name: Name, idmp_duration: int | None = None, idmp_maxsize: int | None = None
+    ) -> Text: ...
+    def xinfo_stream(self, name: Name, full: bool = False) -> dict[str, Any]: ...

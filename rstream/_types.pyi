@@ -1,0 +1,39 @@
+"""Names that the stubs share. There is no such module at run time."""
+
+from os import PathLike
+from typing import Any, Generic, Literal, TypeAlias
+
+from typing_extensions import TypedDict, TypeVar
+
+# What replies are made of: `bytes`, or `str` with decode_responses.
+Text = TypeVar("Text", bound=bytes | str, default=Any)
+
+Encodable: TypeAlias = bytes | bytearray | memoryview | str | int | float
+Name: TypeAlias = bytes | bytearray | memoryview | str
+EntryId: TypeAlias = bytes | bytearray | memoryview | str | int
+RefPolicy: TypeAlias = Literal["KEEPREF", "DELREF", "ACKED"]
+Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
+SyncMode: TypeAlias = Literal["always", "everysec", "never"]
+
+# `dict` is invariant, so naming the unions here would refuse a plain dict[str, int].
+Fields: TypeAlias = dict[Any, Any]  # Encodable to Encodable
+Positions: TypeAlias = dict[Any, Any]  # Name to EntryId
+
+Entry: TypeAlias = tuple[Text, dict[Text, Text]]
+Streams: TypeAlias = list[list[Any]]  # each is [name, entries]
+
+class PendingConsumer(TypedDict, Generic[Text]):
+    name: Text
+    pending: int
+
+class PendingSummary(TypedDict, Generic[Text]):
+    pending: int
+    min: Text | None
+    max: Text | None
+    consumers: list[PendingConsumer[Text]]
+
+class PendingEntry(TypedDict, Generic[Text]):
+    message_id: Text
+    consumer: Text
+    time_since_delivered: int
+    times_delivered: int
