@@ -1,0 +1,188 @@
+"""Commands on keys as such. A store is one database, number 0, and every key holds a stream."""
+
+from libc.stdint cimport int64_t, uint64_t
+
+from rstream._engine.core cimport (
+    RS_OK, RS_TRY, rs_effect_copy, rs_effect_drop, rs_effect_flush, rs_effect_rename, rs_name,
+    rs_names_first, rs_names_from, rs_names_next, rs_radix, rs_reply_array, rs_reply_set_count,
+    rs_reply_status, rs_reply_text, rs_slice, rs_slice_equal, rs_status, rs_stream,
+)
+from rstream._engine.rules.answers cimport answer_integer, answer_ok, reply_decimal
+from rstream._engine.rules.arguments cimport is_option, is_word, parse_integer, read_unsigned
+from rstream._engine.rules.call cimport Call
+from rstream._engine.rules.members cimport stream_at
+from rstream._engine.rules.patterns cimport matches
+from rstream._engine.rules.refusals cimport refuse, refuse_missing_key, refuse_syntax
+
+
+cdef enum:
+    DEFAULT_SCAN_COUNT = 10
+
+
+ctypedef struct Scan:
+    uint64_t cursor
+    int64_t count
+    const rs_slice *pattern  # NULL for all
+    bint wants_streams
+
+
+cdef rs_status del_(Call *call) noexcept nogil:
+    """DEL key..., and UNLINK"""
+    cdef size_t at, deleted = 0
+    cdef rs_stream *stream
+    for at in range(1, call.argc):
+        stream = stream_at(call, at)
+        if stream != NULL:
+            RS_TRY(rs_effect_drop(call.txn, stream))
+            deleted += 1
+    return answer_integer(call, deleted)
+
+
+cdef rs_status exists(Call *call) noexcept nogil:
+    """EXISTS key..."""
+    cdef size_t at, found = 0
+    for at in range(1, call.argc):
+        found += stream_at(call, at) != NULL
+    return answer_integer(call, found)
+
+
+cdef rs_status type_(Call *call) noexcept nogil:
+    """TYPE key"""
+    if stream_at(call, 1) != NULL:
+        rs_reply_status(call.reply, "stream")
+    else:
+        rs_reply_status(call.reply, "none")
+    return RS_OK
+
+
+cdef rs_status rename(Call *call) noexcept nogil:
+    """RENAME key new-key"""
+    cdef rs_stream *stream = stream_at(call, 1)
+    if stream == NULL:
+        return refuse_missing_key(call)
+    if not rs_slice_equal(call.argv[1], call.argv[2]):
+        RS_TRY(rs_effect_rename(call.txn, stream, call.argv[2]))
+    return answer_ok(call)
+
+
+cdef rs_status renamenx(Call *call) noexcept nogil:
+    """RENAMENX key new-key"""
+    cdef rs_stream *stream = stream_at(call, 1)
+    if stream == NULL:
+        return refuse_missing_key(call)
+    if stream_at(call, 2) != NULL:
+        return answer_integer(call, 0)
+    RS_TRY(rs_effect_rename(call.txn, stream, call.argv[2]))
+    return answer_integer(call, 1)
+
+
+cdef rs_status copy(Call *call) noexcept nogil:
+    """COPY key new-key [DB 0] [REPLACE]"""
+    cdef bint replace
+    RS_TRY(parse_copy(call, &replace))
+    if rs_slice_equal(call.argv[1], call.argv[2]):
+        return refuse(call, "ERR source and destination objects are the same")
+    cdef rs_stream *stream = stream_at(call, 1)
+    if stream == NULL or (not replace and stream_at(call, 2) != NULL):
+        return answer_integer(call, 0)
+    RS_TRY(rs_effect_copy(call.txn, stream, call.argv[2]))
+    return answer_integer(call, 1)
+
+
+cdef rs_status parse_copy(Call *call, bint *replace) noexcept nogil:
+    cdef size_t at = 3
+    cdef int64_t database
+    replace[0] = False
+    while at < call.argc:
+        if is_word(call.argv[at], "replace"):
+            replace[0] = True
+            at += 1
+        elif is_option(call, at, "db", 1):
+            RS_TRY(parse_integer(call, call.argv[at + 1], &database))
+            if database != 0:
+                return refuse(call, "ERR DB index is out of range")
+            at += 2
+        else:
+            return refuse_syntax(call)
+    return RS_OK
+
+
+cdef rs_status dbsize(Call *call) noexcept nogil:
+    return answer_integer(call, call.txn.state.streams.count)
+
+
+cdef rs_status flushall(Call *call) noexcept nogil:
+    """FLUSHALL [ASYNC | SYNC], and FLUSHDB"""
+    if call.argc > 2:
+        return refuse_syntax(call)
+    if call.argc == 2 and not (is_word(call.argv[1], "async") or is_word(call.argv[1], "sync")):
+        return refuse_syntax(call)
+    if call.txn.state.streams.count:
+        RS_TRY(rs_effect_flush(call.txn))
+    return answer_ok(call)
+
+
+# ---- Listing keys ----
+
+cdef rs_status keys(Call *call) noexcept nogil:
+    """KEYS pattern"""
+    list_keys(call, <rs_name *>rs_names_first(&call.txn.state.streams), NULL, &call.argv[1])
+    return RS_OK
+
+
+cdef rs_status scan(Call *call) noexcept nogil:
+    """SCAN cursor [MATCH pattern] [COUNT count] [TYPE type]
+
+    Keys are kept in the order of their hashes, and the cursor is the next hash to visit. So a key
+    that exists throughout a scan is returned exactly once.
+    """
+    cdef const rs_radix *streams = &call.txn.state.streams
+    cdef Scan wanted
+    RS_TRY(parse_scan(call, &wanted))
+    cdef const rs_name *first = <rs_name *>rs_names_from(streams, wanted.cursor)
+    cdef const rs_name *end = skip_keys(streams, first, wanted.count)
+    rs_reply_array(call.reply, 2)
+    reply_decimal(call.reply, end.key.ms if end != NULL else 0)
+    list_keys(call, first if wanted.wants_streams else end, end, wanted.pattern)
+    return RS_OK
+
+
+cdef rs_status parse_scan(Call *call, Scan *wanted) noexcept nogil:
+    cdef size_t at
+    wanted[0] = Scan(0, DEFAULT_SCAN_COUNT, NULL, True)
+    if not read_unsigned(call.argv[1], &wanted.cursor):
+        return refuse(call, "ERR invalid cursor")
+    for at in range(2, call.argc, 2):
+        if is_option(call, at, "count", 1):
+            RS_TRY(parse_integer(call, call.argv[at + 1], &wanted.count))
+            if wanted.count < 1:
+                return refuse_syntax(call)
+        elif is_option(call, at, "match", 1):
+            wanted.pattern = &call.argv[at + 1]
+        elif is_option(call, at, "type", 1):
+            wanted.wants_streams = is_word(call.argv[at + 1], "stream")
+        else:
+            return refuse_syntax(call)
+    return RS_OK
+
+
+cdef const rs_name *skip_keys(const rs_radix *streams, const rs_name *name,
+                              int64_t count) noexcept nogil:
+    """Pass `count` keys, and any that share the last one's hash: no cursor lies between those."""
+    cdef uint64_t last_hash = 0
+    while name != NULL and (count > 0 or name.key.ms == last_hash):
+        last_hash = name.key.ms
+        name = <rs_name *>rs_names_next(streams, name)
+        count -= 1
+    return name
+
+
+cdef void list_keys(Call *call, const rs_name *name, const rs_name *end,
+                    const rs_slice *pattern) noexcept nogil:
+    cdef size_t count = 0, header = rs_reply_array(call.reply, 0)
+    while name != end:
+        if pattern == NULL or matches(pattern[0], name.text):
+            rs_reply_text(call.reply, name.text)
+            count += 1
+        name = <rs_name *>rs_names_next(&call.txn.state.streams, name)
+    rs_reply_set_count(call.reply, header, count)
