@@ -15,3 +15,10 @@ rs_status rs_fail(rs_error *err, rs_status status, const char *format, ...) {
 rs_status rs_no_memory(rs_error *err) {
     return rs_fail(err, RS_NOMEM, "out of memory");
 }
+
+rs_status rs_damage(rs_error *err, const char *path, uint64_t offset, const char *reason) {
+    char copy[256];
+    snprintf(copy, sizeof copy, "%s", reason);
+    return rs_fail(err, RS_CORRUPT, "%s, offset %llu: %s; restore the store from a backup", path,
+                   (unsigned long long)offset, copy);
+}

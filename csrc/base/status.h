@@ -45,6 +45,9 @@ RS_COLD __attribute__((format(printf, 3, 4))) rs_status rs_fail(rs_error *err, r
                                                                 const char *format, ...);
 RS_COLD rs_status rs_no_memory(rs_error *err);
 
+/* Reports damage at a place in a file, as RS_CORRUPT. `reason` may be `err`'s own text. */
+RS_COLD rs_status rs_damage(rs_error *err, const char *path, uint64_t offset, const char *reason);
+
 /* Returns from the calling function unless `call` succeeds. Only where nothing needs cleaning. */
 #define RS_TRY(call)                                                                               \
     do {                                                                                           \

@@ -13,7 +13,7 @@
 #include "base/os.h"
 #include "state/state.h"
 
-/* One command or one MULTI, from rs_db_enter() to rs_db_leave(). */
+/* One attempt at a command or a MULTI; see db.h. */
 typedef struct {
     rs_state *state;
     rs_error *err;
@@ -21,8 +21,8 @@ typedef struct {
     bool writer; /* holds the store lock */
     /* The rest is private. */
     bool changed; /* the state is ahead of the journal */
-    bool torn;    /* a record was applied in part */
     rs_buf frame;
+    size_t applied;       /* how much of the frame */
     struct rs_disk *disk; /* NULL in memory */
 } rs_txn;
 
@@ -48,6 +48,8 @@ RS_MUST_CHECK rs_status rs_effect_expire(rs_txn *txn, rs_stream *stream, int64_t
  * Sets last-generated-id and raises entries-added. RS_INVALID past the limits in entry.h. */
 RS_MUST_CHECK rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
                                       const rs_slice *pairs, size_t fields);
+/* The error for such an entry, for callers that check ahead. */
+RS_COLD rs_status rs_entry_too_large(size_t fields, size_t bytes, rs_error *err);
 /* Removes every entry up to and including `id`. */
 RS_MUST_CHECK rs_status rs_effect_trim(rs_txn *txn, rs_stream *stream, rs_id id);
 /* Removes existing entries. With `mark`, raises max-deleted-entry-id to the highest of them. */
@@ -93,7 +95,7 @@ RS_MUST_CHECK rs_status rs_effect_idmp_repeat(rs_txn *txn, rs_stream *stream);
 
 /* ---- Time ---- */
 
-/* Brings about all that is due by now. rs_db_enter() calls it. */
+/* Brings about all that is due by now. This comes before every rule. */
 RS_MUST_CHECK rs_status rs_effect_run_timers(rs_txn *txn);
 
 #endif

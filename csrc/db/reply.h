@@ -41,6 +41,7 @@ typedef struct {
     rs_buf tokens;
     rs_arena texts;
     bool holds_blocks;
+    rs_token lost;
 } rs_reply;
 
 static inline size_t rs_reply_size(const rs_reply *reply) {

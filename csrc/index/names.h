@@ -25,7 +25,8 @@ void *rs_names_next(const rs_radix *names, const rs_name *name);
 /* Adds a zeroed thing of `size` bytes under a name that is not in use. NULL if out of memory. */
 RS_MUST_CHECK void *rs_names_add(rs_radix *names, rs_slice text, size_t size);
 
-/* Gives a thing a name that is not in use. False, and no change, if out of memory. */
+/* Gives a thing a name that is not in use. If out of memory it returns false, and the thing is
+ * fit only for rs_names_delete(). */
 RS_MUST_CHECK bool rs_names_rename(rs_radix *names, rs_name *name, rs_slice text);
 
 /* Takes the thing out and frees it. What it points to is the caller's to free first. */

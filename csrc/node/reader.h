@@ -21,7 +21,7 @@ RS_MUST_CHECK rs_status rs_reader_entry(rs_reader *reader, rs_block *block, uint
                                         rs_entry *out, rs_error *err);
 void rs_reader_close(rs_reader *reader); /* leaves it as new */
 
-enum { RS_SHELF_READERS = 16 };
+enum { RS_SHELF_READERS = 8 };
 
 typedef struct {
     pthread_mutex_t mutex;

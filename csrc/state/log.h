@@ -5,8 +5,8 @@
  *   [sealed] <-> [sealed] <-> [rows] <-> [rows, open]
  *    ^ head                               ^ tail: the only node that takes entries
  *
- * A node's block never loses an entry. Trimming advances the node's `head`, deleting sets a bit in
- * its `dead`, and a node with no live entry goes. A node that is closed, or sealed and mostly dead,
+ * A node's block never loses an entry. Trimming advances the node's head, deleting sets a
+ * tombstone, and a node with no live entry goes. A node that is closed, or sealed and mostly dead,
  * waits in a queue until a background thread gives it a new block (see reseal.h).
  *
  * Any function that takes `err` may have to decode a sealed node, and fails if that is damaged. */
@@ -18,16 +18,29 @@
 
 enum { RS_DEAD_WORDS = RS_NODE_ENTRIES / 64, RS_ID_CACHE_SLOTS = 256 };
 
+/* Which entries of a block are live: those in [head, end) without a tombstone. There is always at
+ * least one, and the two at the ends are live. */
+typedef struct {
+    rs_id first, last; /* at `head` and at `end - 1` */
+    uint64_t *dead;    /* NULL, or RS_DEAD_WORDS of tombstones */
+    uint16_t head, end, count;
+} rs_live;
+
+static inline bool rs_is_dead(const rs_live *live, uint32_t index) {
+    return live->dead && (live->dead[index / 64] >> (index % 64) & 1);
+}
+
+/* How many entries in [from, to) have no tombstone. */
+uint32_t rs_count_undead(const rs_live *live, uint32_t from, uint32_t to);
+
 typedef struct rs_node {
-    rs_id key;         /* above every ID of the previous node, and <= `first` */
-    rs_id first, last; /* of the block, live or not */
+    rs_id key; /* above every live ID of the previous node, and at most `live.first` */
+    rs_live live;
+    rs_block *block;
     struct rs_node *previous, *next;
     struct rs_node *queue_previous, *queue_next;
-    rs_block *block;
-    uint64_t *dead;       /* NULL, or RS_DEAD_WORDS of tombstones */
-    rs_id *ids;           /* a sealed block's IDs, while the cache holds them */
-    uint16_t count, head; /* entries in the block; the index of the first live one */
-    uint16_t live, cache_slot;
+    rs_id *ids; /* a sealed block's IDs, while the cache holds them */
+    uint16_t cache_slot;
     bool open, queued;
 } rs_node;
 
@@ -94,8 +107,8 @@ size_t rs_log_memory(const rs_log *log);
 
 /* The row's ID is above every ID that the log has. */
 RS_MUST_CHECK bool rs_log_append(rs_log *log, const rs_row *row);
-/* Adds a sealed block's entries, all live, above every ID that the log has. Takes a reference. */
-RS_MUST_CHECK bool rs_log_append_sealed(rs_log *log, rs_block *block);
+/* Adds a closed node whose live IDs are likewise. Retains the block and copies the tombstones. */
+RS_MUST_CHECK bool rs_log_append_node(rs_log *log, rs_block *block, const rs_live *live);
 /* Fills an empty log with another's entries, sharing their blocks. A failure leaves a part. */
 RS_MUST_CHECK bool rs_log_copy(rs_log *to, const rs_log *from);
 /* Removes every entry <= id. */

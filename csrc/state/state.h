@@ -62,11 +62,16 @@ static inline unsigned rs_wake_slot(uint64_t hash) {
     return 1 + (unsigned)(hash % (RS_WAKE_SLOTS - 1));
 }
 
+/* Every file of records begins with nothing in focus. */
+void rs_state_unfocus(rs_state *state);
+
 /* ---- For apply alone ---- */
 
 /* The key must not be in use. NULL if out of memory. */
 RS_MUST_CHECK rs_stream *rs_state_create(rs_state *state, rs_slice key);
 void rs_state_delete(rs_state *state, rs_stream *stream);
+void rs_state_flush(rs_state *state);
+void rs_state_focus(rs_state *state, rs_stream *stream);
 /* Notes that the stream's present key is about to have no stream. */
 void rs_state_vacate(rs_state *state, const rs_stream *stream);
 /* Follows a change to what rs_stream_due() returns. False if out of memory. */

@@ -1,0 +1,66 @@
+/* db.h: a handle on a store, in memory or on disk. Any number of threads may share it.
+ *
+ * All access is a job: a function that reads the state and calls effects, run with the handle's
+ * mutex and, if it writes, the store lock. Its effects are committed as one frame.
+ *
+ *     rs_db_try or rs_db_run     until it is not RS_BUSY
+ *     rs_db_await                if RS_BLOCKED; then run the job again
+ *     rs_db_sync                 if not rs_db_is_settled; only then may the result be shown
+ *
+ * No function waits longer than about 100 ms for another process, so the caller can attend to
+ * signals. A handle survives fork(): the child's copy joins the store anew on its first job. */
+#ifndef RS_DB_H
+#define RS_DB_H
+
+#include "db/effect.h"
+#include "disk/disk.h"
+
+enum { RS_LONGEST_WAIT_US = 100000 };
+
+typedef struct rs_db rs_db;
+
+typedef struct rs_job {
+    /* May be called several times; only the last call counts. Its effects are committed if it
+     * returns RS_OK, RS_REFUSED or RS_BLOCKED, and otherwise undone. */
+    rs_status (*run)(struct rs_job *job, rs_txn *txn);
+    bool writes;        /* take the store lock from the start */
+    bool skips_timers;  /* for upkeep, which must work on a disk too full for their records */
+    unsigned wake_slot; /* set by `run` with RS_BLOCKED */
+
+    uint32_t wake_value;  /* after RS_BLOCKED: what the slot holds until there is news */
+    rs_position position; /* the end of the history that the job has seen or written */
+} rs_job;
+
+/* `path` is NULL for a store in memory. The first job opens or creates the store's files. */
+RS_MUST_CHECK rs_status rs_db_open(const char *path, rs_sync_mode mode, rs_db **out, rs_error *err);
+
+/* Syncs, finishes a checkpoint that is due, and lets go of the files. Later jobs get RS_CLOSED, and
+ * blocked readers are woken. It is closed even if this fails. Accepts a closed handle. */
+RS_MUST_CHECK rs_status rs_db_close(rs_db *db, rs_error *err);
+
+/* Closes it if need be. No other thread may be using it. */
+void rs_db_free(rs_db *db);
+
+/* Runs the job if that takes no waiting and little work. Otherwise RS_BUSY, with nothing done. */
+RS_MUST_CHECK rs_status rs_db_try(rs_db *db, rs_job *job, rs_error *err);
+RS_MUST_CHECK rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err);
+
+/* Sleeps until a blocked job may have something to read, which it returns, or for the time given.
+ */
+bool rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds);
+
+/* Whether the sync mode allows a result at this position to be shown. */
+bool rs_db_is_settled(const rs_db *db, rs_position position);
+RS_MUST_CHECK rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *err);
+
+/* Makes a checkpoint now, if anything was written since the last, or seals what is waiting in
+ * memory. RS_BUSY while another handle is checkpointing. */
+RS_MUST_CHECK rs_status rs_db_compact(rs_db *db, rs_error *err);
+
+/* Takes the latest thing that the handle has to tell the application's log, if there is one. */
+bool rs_db_take_notice(rs_db *db, rs_error *out);
+
+/* For building replies. It lasts until rs_db_free(). */
+rs_shelf *rs_db_shelf(rs_db *db);
+
+#endif

@@ -1,0 +1,236 @@
+#include "db/effect.h"
+
+#include "disk/disk.h"
+#include "state/apply.h"
+
+/* Starts an effect with whatever records bring its subjects into focus. Those that it has no need
+ * of are NULL. */
+static inline rs_buf *begin(rs_txn *txn, const rs_stream *stream, const rs_group *group,
+                            const rs_consumer *consumer) {
+    const rs_focus *focus = &txn->state->focus;
+    rs_buf *out = &txn->frame;
+    if (stream && stream != focus->stream) rs_record_text(out, RS_USE_STREAM, stream->name.text);
+    if (group && group != focus->group) rs_record_text(out, RS_USE_GROUP, group->name.text);
+    if (consumer && consumer != focus->consumer)
+        rs_record_text(out, RS_USE_CONSUMER, consumer->name.text);
+    return out;
+}
+
+/* Applies the records written since the last effect, once the journal is sure to take them. An
+ * effect that `grows` the store may not use the space that is kept for shrinking it. */
+static inline rs_status finish(rs_txn *txn, bool grows) {
+    rs_buf *frame = &txn->frame;
+    if (RS_UNLIKELY(!txn->writer)) return RS_NEED_LOCK;
+    if (RS_UNLIKELY(frame->failed)) return rs_no_memory(txn->err);
+    if (txn->disk) RS_TRY(rs_disk_make_room(txn->disk, frame->size, grows, txn->err));
+
+    rs_slice records = {frame->data + txn->applied, frame->size - txn->applied};
+    txn->changed = true;
+    if (txn->disk)
+        txn->applied = frame->size;
+    else
+        frame->size = txn->applied;
+    return rs_apply(txn->state, records, NULL, txn->err);
+}
+
+/* ---- Keys ---- */
+
+rs_status rs_effect_create(rs_txn *txn, rs_slice key, rs_stream **out) {
+    rs_record_text(&txn->frame, RS_NEW_STREAM, key);
+    RS_TRY(finish(txn, true));
+    *out = txn->state->focus.stream;
+    return RS_OK;
+}
+
+rs_status rs_effect_drop(rs_txn *txn, rs_stream *stream) {
+    rs_put_byte(begin(txn, stream, NULL, NULL), RS_DROP_STREAM);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_flush(rs_txn *txn) {
+    rs_put_byte(&txn->frame, RS_FLUSH);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_rename(rs_txn *txn, rs_stream *stream, rs_slice key) {
+    rs_record_text(begin(txn, stream, NULL, NULL), RS_RENAME, key);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_copy(rs_txn *txn, rs_stream *stream, rs_slice key) {
+    rs_record_text(begin(txn, stream, NULL, NULL), RS_COPY, key);
+    return finish(txn, true);
+}
+
+rs_status rs_effect_expire(rs_txn *txn, rs_stream *stream, int64_t at) {
+    rs_record_number(begin(txn, stream, NULL, NULL), RS_EXPIRE, (uint64_t)at);
+    return finish(txn, false);
+}
+
+/* ---- Entries ---- */
+
+static inline bool names_in_focus(const rs_focus *focus, const rs_slice *pairs, size_t fields) {
+    if (focus->fields != fields) return false;
+    const uint8_t *at = focus->names.data;
+    rs_read_varint(&at);
+    for (size_t i = 0; i < fields; i++)
+        if (!rs_slice_equal(rs_read_string(&at), pairs[2 * i])) return false;
+    return true;
+}
+
+static void put_names(rs_buf *out, const rs_slice *pairs, size_t fields) {
+    size_t size = rs_varint_size(fields);
+    for (size_t i = 0; i < fields; i++)
+        size += rs_varint_size(pairs[2 * i].size) + pairs[2 * i].size;
+    rs_record_numbers(out, RS_USE_NAMES, size, fields);
+    for (size_t i = 0; i < fields; i++) rs_put_string(out, pairs[2 * i]);
+}
+
+rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
+                        const rs_slice *pairs, size_t fields) {
+    size_t size = 0;
+    for (size_t i = 0; i < 2 * fields; i++) size += pairs[i].size;
+    if (RS_UNLIKELY(fields > RS_MAX_FIELDS || size > RS_MAX_ENTRY_BYTES))
+        return rs_entry_too_large(fields, size, txn->err);
+
+    rs_buf *out = begin(txn, *stream, NULL, NULL);
+    if (!*stream) rs_record_text(out, RS_NEW_STREAM, key);
+    if (!names_in_focus(&txn->state->focus, pairs, fields)) put_names(out, pairs, fields);
+    uint8_t *to = rs_buf_reserve(out, size + (fields + 3) * RS_VARINT_MAX);
+    if (!to) return rs_no_memory(txn->err);
+    to = rs_write_add(to, *stream ? (*stream)->last_id : RS_ID_MIN, id);
+    for (size_t i = 0; i < fields; i++) to = rs_write_string(to, pairs[2 * i + 1]);
+    out->size = (size_t)(to - out->data);
+
+    /* Only the focus can have moved if this fails, and in memory no journal depends on that. */
+    bool harmless = *stream && !txn->changed && !txn->disk;
+    rs_status status = finish(txn, true);
+    if (RS_LIKELY(status == RS_OK))
+        *stream = txn->state->focus.stream;
+    else if (harmless)
+        txn->changed = false;
+    return status;
+}
+
+rs_status rs_entry_too_large(size_t fields, size_t bytes, rs_error *err) {
+    return rs_fail(err, RS_INVALID,
+                   "an entry of %zu fields and %zu bytes is too large: the limits are %d fields "
+                   "and %d MiB",
+                   fields, bytes, RS_MAX_FIELDS, RS_MAX_ENTRY_BYTES >> 20);
+}
+
+rs_status rs_effect_trim(rs_txn *txn, rs_stream *stream, rs_id id) {
+    rs_record_numbers(begin(txn, stream, NULL, NULL), RS_TRIM, id.ms, id.seq);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_delete(rs_txn *txn, rs_stream *stream, const rs_id *ids, size_t n, bool mark) {
+    rs_buf *out = begin(txn, stream, NULL, NULL);
+    rs_record_number(out, RS_DELETE, mark);
+    rs_put_ids(out, stream, ids, n);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_set_id(rs_txn *txn, rs_stream *stream, rs_id last_id, int64_t entries_added,
+                           rs_id max_deleted_id) {
+    rs_record_set_id(begin(txn, stream, NULL, NULL), last_id, entries_added, max_deleted_id);
+    return finish(txn, false);
+}
+
+/* ---- Groups ---- */
+
+rs_status rs_effect_create_group(rs_txn *txn, rs_stream *stream, rs_slice name, rs_id cursor,
+                                 int64_t entries_read) {
+    rs_record_new_group(begin(txn, stream, NULL, NULL), name, cursor, entries_read);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_drop_group(rs_txn *txn, rs_stream *stream, rs_group *group) {
+    rs_put_byte(begin(txn, stream, group, NULL), RS_DROP_GROUP);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_set_cursor(rs_txn *txn, rs_stream *stream, rs_group *group, rs_id cursor,
+                               int64_t entries_read) {
+    rs_buf *out = begin(txn, stream, group, NULL);
+    rs_record_numbers(out, RS_SET_CURSOR, cursor.ms, cursor.seq);
+    rs_put_signed(out, entries_read);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_create_consumer(rs_txn *txn, rs_stream *stream, rs_group *group, rs_slice name,
+                                    rs_consumer **out) {
+    rs_record_new_consumer(begin(txn, stream, group, NULL), name, rs_now(txn), RS_UNKNOWN);
+    RS_TRY(finish(txn, false));
+    *out = txn->state->focus.consumer;
+    return RS_OK;
+}
+
+rs_status rs_effect_drop_consumer(rs_txn *txn, rs_stream *stream, rs_group *group,
+                                  rs_consumer *consumer) {
+    rs_put_byte(begin(txn, stream, group, consumer), RS_DROP_CONSUMER);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_see(rs_txn *txn, rs_stream *stream, rs_group *group, rs_consumer *consumer,
+                        bool active) {
+    int64_t now = rs_now(txn);
+    if (consumer->seen_time == now && (!active || consumer->active_time == now)) return RS_OK;
+    rs_record_numbers(begin(txn, stream, group, consumer), RS_SEE, (uint64_t)now, active);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_deliver(rs_txn *txn, rs_stream *stream, rs_group *group, rs_consumer *consumer,
+                            const rs_id *ids, size_t n, int64_t time, int64_t count) {
+    rs_buf *out = begin(txn, stream, group, consumer);
+    rs_record_deliver(out, stream, consumer != NULL, ids, n, time, count);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_ack(rs_txn *txn, rs_stream *stream, rs_group *group, const rs_id *ids,
+                        size_t n) {
+    rs_buf *out = begin(txn, stream, group, NULL);
+    rs_put_byte(out, RS_ACK);
+    rs_put_ids(out, stream, ids, n);
+    return finish(txn, false);
+}
+
+/* ---- Idempotent producers ---- */
+
+rs_status rs_effect_idmp_configure(rs_txn *txn, rs_stream *stream, int64_t duration,
+                                   int64_t max_size) {
+    rs_record_numbers(begin(txn, stream, NULL, NULL), RS_IDMP_CONFIGURE, (uint64_t)duration,
+                      (uint64_t)max_size);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_idmp_remember(rs_txn *txn, rs_stream *stream, rs_slice producer, rs_slice iid,
+                                  rs_id id) {
+    rs_record_idmp_remember(begin(txn, stream, NULL, NULL), producer, iid, id);
+    return finish(txn, true);
+}
+
+rs_status rs_effect_idmp_repeat(rs_txn *txn, rs_stream *stream) {
+    rs_record_numbers(begin(txn, stream, NULL, NULL), RS_IDMP_COUNTS, stream->idmp.added,
+                      stream->idmp.duplicates + 1);
+    return finish(txn, false);
+}
+
+/* ---- Time ---- */
+
+/* Each turn either removes the first timer's stream or moves its timer past now. */
+rs_status rs_effect_run_timers(rs_txn *txn) {
+    rs_state *state = txn->state;
+    int64_t now = rs_now(txn);
+    while (state->next_due && state->next_due <= now) {
+        rs_stream *stream = RS_CONTAINER(rs_radix_first(&state->timers), rs_stream, timer);
+        if (stream->expires_at && stream->expires_at <= now) {
+            RS_TRY(rs_effect_drop(txn, stream));
+        } else {
+            rs_record_number(begin(txn, stream, NULL, NULL), RS_IDMP_FORGET,
+                             (uint64_t)(now - stream->idmp.duration * 1000));
+            RS_TRY(finish(txn, false));
+        }
+    }
+    return RS_OK;
+}

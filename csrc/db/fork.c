@@ -1,0 +1,61 @@
+/* Keeps every handle usable on both sides of fork().
+ *
+ * The fork waits until no thread is inside a job, so the child's copy of each state is whole. The
+ * child has none of the other threads: it makes its locks anew, and abandons whatever a compactor
+ * was holding. It closes its copy of the descriptor that holds the parent's slot, which would
+ * otherwise keep a dead parent looking alive. */
+#include "db/handle.h"
+
+static pthread_mutex_t registry = PTHREAD_MUTEX_INITIALIZER;
+static rs_db *handles;
+
+static void before_fork(void) {
+    pthread_mutex_lock(&registry);
+    for (rs_db *db = handles; db; db = db->next) {
+        rs_db_lock(db);
+        pthread_mutex_lock(&db->shelf.mutex);
+    }
+}
+
+static void in_parent(void) {
+    for (rs_db *db = handles; db; db = db->next) {
+        pthread_mutex_unlock(&db->shelf.mutex);
+        rs_db_unlock(db);
+    }
+    pthread_mutex_unlock(&registry);
+}
+
+static void in_child(void) {
+    for (rs_db *db = handles; db; db = db->next) {
+        rs_db_init_threading(db);
+        db->reseal = NULL;
+        if (db->memory) db->memory->nodes.resealing = NULL;
+        if (!db->disk) continue;
+        rs_control_disown(&db->disk->control);
+        /* A thread that was syncing may have been changing the descriptor. */
+        if (!db->disk->syncer.busy) rs_os_close(&db->disk->syncer.file);
+        rs_syncer_init(&db->disk->syncer);
+    }
+    pthread_mutex_init(&registry, NULL);
+}
+
+static void install_handlers(void) {
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
+void rs_db_register(rs_db *db) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_handlers);
+    pthread_mutex_lock(&registry);
+    db->next = handles;
+    if (handles) handles->previous = db;
+    handles = db;
+    pthread_mutex_unlock(&registry);
+}
+
+void rs_db_unregister(rs_db *db) {
+    pthread_mutex_lock(&registry);
+    *(db->previous ? &db->previous->next : &handles) = db->next;
+    if (db->next) db->next->previous = db->previous;
+    pthread_mutex_unlock(&registry);
+}

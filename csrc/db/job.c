@@ -1,0 +1,251 @@
+/* Running a job: lock, catch up, decide, write, publish, unlock, wake. */
+#include "base/fault.h"
+#include "db/handle.h"
+
+enum {
+    SPINS = 200,               /* a few microseconds, in which a running owner lets go */
+    QUICK_CATCH_UP = 64 << 10, /* bytes of frames that rs_db_try() will apply */
+    OWNER_PROBE_US = 10000,    /* how often a waiter looks whether the owner is dead */
+    OPENING_POLL_US = 1000,
+    IDLE_CHECKPOINTER_US = 2000, /* how often a writer on a full disk looks whether one is done */
+};
+
+/* Who runs a job, which decides what it may wait for. */
+typedef enum { HURRIED, PATIENT, INSIDE } manner;
+
+/* What is left to do once the locks are let go. */
+typedef struct {
+    uint64_t wake_slots;
+    bool keeper, compactor;
+} aftermath;
+
+/* ---- Before: each of these holds the mutex ---- */
+
+static rs_status join(rs_db *db, rs_error *err) {
+    rs_error notice = {0};
+    RS_TRY(rs_disk_join(db->disk, &notice, err));
+    db->shared = db->disk->control.shared;
+    if (notice.text[0]) {
+        db->notice = notice;
+        db->has_notice = true;
+    }
+    if (rs_thread_nudge(&db->keeper)) return RS_OK;
+    rs_control_leave(&db->disk->control);
+    return rs_fail(err, RS_NOMEM, "cannot start a thread");
+}
+
+static inline rs_status catch_up(rs_disk *disk, manner how, rs_error *err) {
+    const rs_shared *shared = disk->control.shared;
+    uint64_t behind = atomic_load_explicit(&shared->end, memory_order_acquire) -
+                      rs_replica_position(&disk->replica);
+    if (RS_LIKELY(!behind && disk->replica.state)) return RS_OK;
+    if (how == HURRIED && (behind > QUICK_CATCH_UP || !disk->replica.state)) return RS_BUSY;
+    return rs_disk_catch_up(disk, err);
+}
+
+static inline rs_status lock_store(rs_disk *disk, manner how, rs_error *err) {
+    rs_control *control = &disk->control;
+    for (int spins = SPINS; spins; spins--, rs_os_relax())
+        if (!atomic_load_explicit(&control->shared->lock, memory_order_relaxed) &&
+            rs_control_try_lock(control))
+            return RS_OK;
+    if (how == HURRIED) return RS_BUSY;
+    RS_TRY(rs_control_bury_owner(control, err));
+    return rs_control_try_lock(control) ? RS_OK : RS_BUSY;
+}
+
+/* Makes the replica current. For a writer, returns with the store lock if it succeeds. */
+static inline rs_status enter_disk(rs_db *db, bool writes, manner how, rs_error *err) {
+    rs_disk *disk = db->disk;
+    if (RS_UNLIKELY(!rs_disk_has_joined(disk))) RS_TRY(how == HURRIED ? RS_BUSY : join(db, err));
+    if (RS_UNLIKELY(atomic_load_explicit(&db->shared->failed, memory_order_relaxed)))
+        return rs_sync_has_failed(&disk->dir, db->shared, err);
+    RS_TRY(catch_up(disk, how, err)); /* most of it, before others have to wait for us */
+    if (!writes) return RS_OK;
+    RS_TRY(lock_store(disk, how, err));
+    rs_fault("store locked");
+    rs_status status = catch_up(disk, how, err);
+    if (status != RS_OK) rs_control_unlock(&disk->control);
+    return status;
+}
+
+static inline rs_status enter(rs_db *db, bool writes, manner how, rs_error *err) {
+    if (RS_UNLIKELY(
+            atomic_load_explicit(how == INSIDE ? &db->closed : &db->closing, memory_order_relaxed)))
+        return rs_fail(err, RS_CLOSED, "the store is closed");
+    if (RS_UNLIKELY(db->pause_us) && how == HURRIED) return RS_BUSY;
+    if (db->disk)
+        RS_TRY(enter_disk(db, writes, how, err));
+    else if (RS_UNLIKELY(!db->memory))
+        return rs_fail(err, RS_IO,
+                       "this in-memory store ran out of memory half-way through a "
+                       "change, and its content is lost");
+    rs_txn *txn = &db->txn;
+    txn->state = db->disk ? db->disk->replica.state : db->memory;
+    txn->state->woken = 0; /* those who wrote the frames that we caught up with did the waking */
+    txn->err = err;
+    txn->now = 0;
+    txn->writer = writes || !db->disk;
+    txn->frame.size = txn->applied = RS_FRAME_HEADER;
+    return RS_OK;
+}
+
+/* ---- After ---- */
+
+/* Changes the words of slots that have waiters, before the frame is published: if we die before
+ * waking them, they notice the change when they next look. */
+static inline uint64_t raise_wake_words(rs_shared *shared, uint64_t slots) {
+    uint64_t waited_on = 0;
+    for (; slots; slots &= slots - 1) {
+        int slot = __builtin_ctzll(slots);
+        uint32_t word = atomic_load_explicit(&shared->wake[slot], memory_order_relaxed);
+        if (!(word & 1)) continue;
+        shared->wake[slot] = word + 1;
+        waited_on |= 1ull << slot;
+    }
+    return waited_on;
+}
+
+static void undo(rs_db *db) {
+    if (db->disk) {
+        rs_replica_free(&db->disk->replica);
+    } else {
+        rs_state_free(db->memory);
+        db->memory = NULL;
+    }
+}
+
+static inline bool commits(rs_status status) {
+    return status == RS_OK || status == RS_REFUSED || status == RS_BLOCKED;
+}
+
+/* Commits or undoes the effects so far, as `status` says, and returns how the job has ended. */
+static inline rs_status conclude(rs_db *db, rs_status status, aftermath *after) {
+    rs_txn *txn = &db->txn;
+    if (txn->changed && commits(status) && db->disk) {
+        rs_status written = rs_disk_write(db->disk, &txn->frame, txn->err);
+        if (written != RS_OK) status = written;
+    }
+    if (txn->changed && commits(status)) {
+        rs_state *state = txn->state;
+        after->wake_slots |= raise_wake_words(db->shared, state->woken);
+        if (db->disk) {
+            rs_fault("frame written");
+            rs_disk_publish(db->disk);
+        }
+        after->keeper |= state->next_due && state->next_due < db->alarm;
+        if (db->disk ? db->disk->replica.journal.offset - db->reviewed_at > RS_REVIEW_BYTES
+                     : state->nodes.queued_bytes > RS_REVIEW_BYTES)
+            after->compactor = rs_compactor_review(db);
+    } else if (txn->changed) {
+        undo(db);
+    }
+    txn->changed = txn->frame.failed = false;
+    txn->frame.size = txn->applied = RS_FRAME_HEADER;
+    return status;
+}
+
+static inline rs_status work(rs_db *db, rs_job *job, aftermath *after) {
+    rs_txn *txn = &db->txn;
+    /* In a frame of their own, so that a job that fails has nothing of theirs to undo. */
+    if (RS_UNLIKELY(txn->state->next_due) && txn->state->next_due <= rs_now(txn) &&
+        !job->skips_timers)
+        RS_TRY(conclude(db, rs_effect_run_timers(txn), after));
+    rs_status status = conclude(db, job->run(job, txn), after);
+    if (RS_UNLIKELY(status == RS_BLOCKED)) {
+        if (!txn->writer) return RS_NEED_LOCK;
+        job->wake_value = db->shared->wake[job->wake_slot] |= 1;
+    }
+    job->position = db->disk ? rs_replica_position(&db->disk->replica) : 0;
+    return status;
+}
+
+/* A frame buffer that one large entry has inflated is not kept. */
+static inline void deflate(rs_buf *frame) {
+    rs_buf small = {0};
+    if (RS_LIKELY(frame->capacity <= 4 << 20) || !rs_buf_reserve(&small, RS_FRAME_HEADER)) return;
+    rs_buf_free(frame);
+    *frame = small;
+}
+
+/* Takes over the mutex, and lets it go. */
+static inline rs_status attempt(rs_db *db, rs_job *job, manner how, rs_error *err) {
+    aftermath after = {0};
+    rs_status status;
+    do {
+        if ((status = enter(db, job->writes, how, err)) != RS_OK) break;
+        status = work(db, job, &after);
+        if (db->disk && job->writes) rs_control_unlock(&db->disk->control);
+        deflate(&db->txn.frame);
+    } while (status == RS_NEED_LOCK && (job->writes = true));
+    rs_db_unlock(db);
+
+    if (after.wake_slots) rs_fault("frame published");
+    for (uint64_t slots = after.wake_slots; slots; slots &= slots - 1)
+        rs_os_wake(&db->shared->wake[__builtin_ctzll(slots)], INT32_MAX);
+    if (after.keeper) rs_thread_nudge(&db->keeper);
+    if (after.compactor) rs_thread_nudge(&db->compactor);
+    return status;
+}
+
+/* ---- Entry points ---- */
+
+rs_status rs_db_try(rs_db *db, rs_job *job, rs_error *err) {
+    for (int spins = SPINS; pthread_mutex_trylock(&db->mutex); rs_os_relax())
+        if (!spins--) return RS_BUSY;
+    rs_status status = attempt(db, job, HURRIED, err);
+    return RS_UNLIKELY(status == RS_FULL) ? RS_BUSY : status;
+}
+
+static rs_status persist(rs_db *db, rs_job *job, manner how, rs_error *err) {
+    for (int64_t deadline = 0;;) {
+        rs_db_lock(db);
+        int64_t pause = how == PATIENT ? db->pause_us : 0;
+        if (pause) {
+            db->pause_us = 0;
+            rs_db_unlock(db);
+            rs_os_sleep_us(pause);
+            rs_db_lock(db);
+        }
+        rs_shared *shared = db->disk && rs_disk_has_joined(db->disk) ? db->shared : NULL;
+        rs_status status = attempt(db, job, how, err);
+        if (status != RS_BUSY) return status;
+
+        int64_t now = rs_os_steady_us();
+        if (!deadline) deadline = now + RS_LONGEST_WAIT_US;
+        if (now >= deadline) return RS_BUSY;
+        if (shared)
+            rs_control_await_lock(shared, OWNER_PROBE_US);
+        else
+            rs_os_sleep_us(OPENING_POLL_US);
+    }
+}
+
+rs_status rs_db_run_inside(rs_db *db, rs_job *job, rs_error *err) {
+    return persist(db, job, INSIDE, err);
+}
+
+rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err) {
+    rs_status status = persist(db, job, PATIENT, err);
+    if (status != RS_FULL) return status;
+
+    /* The space of the journal, and of what has been trimmed, comes back with a checkpoint. */
+    rs_error ignored;
+    rs_status compacted = rs_db_compact(db, &ignored);
+    if (compacted == RS_BUSY) rs_os_sleep_us(IDLE_CHECKPOINTER_US);
+    return compacted == RS_BUSY ? RS_BUSY : persist(db, job, PATIENT, err);
+}
+
+bool rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds) {
+    _Atomic uint32_t *word = &db->shared->wake[job->wake_slot];
+    if (!db->closing) rs_os_wait(word, job->wake_value, RS_MIN(microseconds, RS_LONGEST_WAIT_US));
+    return *word != job->wake_value || db->closing || db->shared->failed;
+}
+
+bool rs_db_is_settled(const rs_db *db, rs_position position) {
+    return !db->disk || db->disk->mode != RS_SYNC_ALWAYS || rs_is_synced(db->shared, position);
+}
+
+rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *err) {
+    return db->disk ? rs_sync_to(&db->disk->syncer, position, err) : RS_OK;
+}

@@ -1,0 +1,45 @@
+/* checkpoint.h: the file that holds a whole state, apart from the sealed nodes in segments.
+ *
+ *   header (files.h), whose number is that of the journal that follows
+ *   varint count of segments, then (varint number, varint size) for each, by ascending number
+ *   records that rebuild the state (snapshot.h)
+ *   u32 CRC32C of all that comes before
+ *
+ * A segment is a header and then sealed nodes, back to back. It is never changed. Its size is
+ * checked when it is mapped, and each node when it is first used. */
+#ifndef RS_CHECKPOINT_H
+#define RS_CHECKPOINT_H
+
+#include "disk/files.h"
+#include "state/state.h"
+
+/* What is known of a checkpoint besides its state. */
+typedef struct {
+    rs_header header;
+    uint64_t size;
+    rs_buf segments; /* their numbers, as ascending uint64_t */
+} rs_manifest;
+
+/* The caller frees `manifest->segments`, even on failure. RS_MISSING if a segment is gone, in which
+ * case the manifest's header has been set. */
+RS_MUST_CHECK rs_status rs_checkpoint_load(const rs_dir *dir, rs_manifest *manifest, rs_state **out,
+                                           rs_error *err);
+
+/* Reads the header alone. */
+RS_MUST_CHECK rs_status rs_checkpoint_peek(const rs_dir *dir, rs_header *out, rs_error *err);
+
+typedef struct {
+    uint64_t number, size;
+} rs_segment_listing;
+
+/* Writes and syncs a checkpoint under a temporary name. */
+RS_MUST_CHECK rs_status rs_checkpoint_write(const rs_dir *dir, const char *name,
+                                            const rs_header *header,
+                                            const rs_segment_listing *segments, size_t count,
+                                            rs_slice records, rs_error *err);
+
+/* Removes what a checkpoint that is durable has no use for: older journals, segments that it does
+ * not list and an unfinished successor. Only for a caller that excludes checkpointers. */
+void rs_checkpoint_sweep(const rs_dir *dir, const rs_manifest *manifest);
+
+#endif

@@ -1,0 +1,79 @@
+/* journal.h: one journal file, a chain of frames.
+ *
+ *   offset    0  header (files.h)
+ *           512  synced mark    u64 offset up to which the file is known to be synced (0 if it
+ *          1024  synced mark    never was), u32 CRC32C of that, seeded like the first frame's
+ *          4096  frames, then zeros
+ *
+ *   frame     0  u32  CRC32C of the rest, seeded with the previous frame's
+ *             4  u32  payload size, never 0; the top bit is set in a closing frame
+ *             8  effect records: one command or one transaction
+ *                or, in a closing frame, the u64 number of the journal that follows
+ *
+ * The first frame's seed comes from the store's identity and the file's number. So a frame is valid
+ * only after the very history that it was written after, and stale bytes cannot pass for one.
+ *
+ * A published frame never changes, so reading takes no lock. The marks are in sectors of their own
+ * and are written in turn, so a power cut tears at most one; the higher valid one counts. */
+#ifndef RS_JOURNAL_H
+#define RS_JOURNAL_H
+
+#include "disk/files.h"
+
+enum {
+    RS_JOURNAL_START = 4096,
+    RS_FRAME_HEADER = 8,
+    RS_CLOSING_FRAME_SIZE = RS_FRAME_HEADER + 8,
+    RS_MAX_FRAME = 0x7fffffff,
+    /* Kept allocated ahead of new entries, for acks, trims and deletions on a full disk. */
+    RS_JOURNAL_HEADROOM = 64 << 10,
+};
+
+/* A position in a journal, and a mapping through which to read it. All zeros is a closed one. */
+typedef struct {
+    rs_file file;
+    rs_header header;
+    uint8_t *map;
+    size_t map_size;
+    uint64_t size;   /* of the file, when last measured; all of it is allocated and mapped */
+    uint64_t offset; /* of the next frame */
+    uint32_t crc;    /* of the previous frame */
+} rs_journal;
+
+typedef struct {
+    rs_slice records;      /* borrowed until the journal is next measured */
+    uint64_t next_journal; /* 0 unless this is a closing frame */
+} rs_frame;
+
+/* Creates and syncs an empty journal. The caller syncs the directory. */
+RS_MUST_CHECK rs_status rs_journal_create(const rs_dir *dir, uint64_t store, uint64_t number,
+                                          rs_error *err);
+
+/* Opens it at its first frame. */
+RS_MUST_CHECK rs_status rs_journal_open(const rs_dir *dir, uint64_t store, uint64_t number,
+                                        rs_journal *out, rs_error *err);
+void rs_journal_close(rs_journal *journal);
+
+/* Follows the growth of the file. */
+RS_MUST_CHECK rs_status rs_journal_measure(rs_journal *journal, rs_error *err);
+
+/* Reads the next frame and moves past it. False if no valid frame ends by `limit`. */
+RS_MUST_CHECK bool rs_journal_read(rs_journal *journal, uint64_t limit, rs_frame *out);
+
+/* Fills in the header of `frame`, writes it, and moves past it. The file has room for it. With
+ * `mapped` it is copied into the mapping, which is faster unless a sync follows. */
+RS_MUST_CHECK rs_status rs_journal_append(rs_journal *journal, uint8_t *frame, size_t size,
+                                          bool mapped, rs_error *err);
+
+/* Writes a closing frame, and stays before it. */
+RS_MUST_CHECK rs_status rs_journal_write_closing(const rs_journal *journal, uint64_t next_journal,
+                                                 rs_error *err);
+
+RS_MUST_CHECK rs_status rs_journal_read_mark(const rs_journal *journal, uint64_t *out,
+                                             rs_error *err);
+
+/* Overwrites the lower of the two marks. The file has been synced up to `offset`. */
+RS_MUST_CHECK rs_status rs_journal_write_mark(const rs_file *file, const rs_header *header,
+                                              uint64_t offset, rs_error *err);
+
+#endif

@@ -1,0 +1,220 @@
+#include "disk/recover.h"
+
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "base/fault.h"
+
+enum { FIRST_JOURNAL = 1, REWRITE_SIZE = 64 << 10 };
+
+/* ---- What the directory holds ---- */
+
+typedef struct {
+    bool has_checkpoint, being_created;
+    uint64_t last_number;
+    rs_buf journals; /* their numbers, as uint64_t */
+    char stranger[256];
+} survey;
+
+static void note_file(const char *name, void *context) {
+    survey *found = context;
+    uint64_t journal = rs_name_number(RS_JOURNAL, name);
+    uint64_t number = journal ? journal : rs_name_number(RS_SEGMENT, name);
+    if (journal) rs_put_bytes(&found->journals, &journal, sizeof journal);
+    if (number)
+        found->last_number = RS_MAX(found->last_number, number);
+    else if (strcmp(name, RS_CHECKPOINT_NAME) == 0)
+        found->has_checkpoint = true;
+    else if (strcmp(name, RS_FIRST_CHECKPOINT_NAME) == 0)
+        found->being_created = true;
+    else if (strcmp(name, RS_CONTROL_NAME) && strcmp(name, "lost+found") && name[0] != '.')
+        snprintf(found->stranger, sizeof found->stranger, "%s", name);
+}
+
+/* The caller frees `found->journals`. */
+static rs_status take_survey(const rs_dir *dir, survey *found, rs_error *err) {
+    *found = (survey){0};
+    RS_TRY(rs_os_list(dir, note_file, found, err));
+    return found->journals.failed ? rs_no_memory(err) : RS_OK;
+}
+
+rs_status rs_recover_admit(const rs_dir *dir, rs_error *err) {
+    survey found;
+    rs_status status = take_survey(dir, &found, err);
+    rs_buf_free(&found.journals);
+    RS_TRY(status);
+    if (!found.stranger[0] || found.last_number) return RS_OK;
+    rs_header header;
+    if (found.has_checkpoint && rs_checkpoint_peek(dir, &header, err) == RS_OK) return RS_OK;
+    return rs_fail(err, RS_IO,
+                   "%s is not an rstream store, and holds other files such as '%s'; choose a new "
+                   "or empty directory",
+                   dir->path, found.stranger);
+}
+
+/* The checkpoint comes first and gets its name last. So a journal without a checkpoint under either
+ * name is damage, and is never taken for an unfinished creation and overwritten. */
+static rs_status create(const rs_dir *dir, rs_error *err) {
+    rs_header header = {RS_CHECKPOINT, rs_os_random(), FIRST_JOURNAL};
+    RS_TRY(
+        rs_checkpoint_write(dir, RS_FIRST_CHECKPOINT_NAME, &header, NULL, 0, (rs_slice){0}, err));
+    RS_TRY(rs_os_sync_dir(dir, err));
+    RS_TRY(rs_journal_create(dir, header.store, FIRST_JOURNAL, err));
+    RS_TRY(rs_os_sync_dir(dir, err));
+    RS_TRY(rs_os_sync_parent(dir, err));
+    rs_fault("creation: files written");
+    return rs_os_rename(dir, RS_FIRST_CHECKPOINT_NAME, RS_CHECKPOINT_NAME, err);
+}
+
+/* ---- Reading ---- */
+
+/* The frames of one journal that lie beyond its mark. */
+typedef struct {
+    uint64_t journal, from, to;
+} unsynced;
+
+/* Replays every valid frame, and adds an `unsynced` to `tails` for each journal. */
+static rs_status replay_all(rs_replica *replica, rs_buf *tails, rs_error *err) {
+    const rs_journal *journal = &replica->journal;
+    for (;;) {
+        uint64_t mark, next_journal;
+        RS_TRY(rs_journal_read_mark(journal, &mark, err));
+        RS_TRY(rs_replica_replay(replica, UINT64_MAX, &next_journal, err));
+        if (journal->offset < mark)
+            return rs_os_damage(&journal->file, journal->offset,
+                                "a bad or missing frame in synced data", err);
+        unsynced tail = {journal->header.number, RS_MAX(mark, RS_JOURNAL_START), journal->offset};
+        rs_put_bytes(tails, &tail, sizeof tail);
+        if (!next_journal) return tails->failed ? rs_no_memory(err) : RS_OK;
+        RS_TRY(rs_replica_enter(replica, next_journal, err));
+    }
+}
+
+/* Journals are synced oldest first. If a later one has a mark, the last that we could reach was
+ * synced whole, and its closing frame has been lost to damage. */
+static rs_status check_unreached(const rs_journal *last, uint64_t number, rs_error *err) {
+    rs_journal later;
+    rs_status status = rs_journal_open(last->file.dir, last->header.store, number, &later, err);
+    uint64_t mark = 0;
+    if (status == RS_OK) {
+        status = rs_journal_read_mark(&later, &mark, err);
+        rs_journal_close(&later);
+    }
+    if (mark) return rs_os_damage(&last->file, last->offset, "a bad frame in synced data", err);
+    return status == RS_CORRUPT ? RS_OK : status; /* its creation was cut short */
+}
+
+/* ---- Repairing ---- */
+
+/* After a failed sync the kernel can hold pages that look clean and are not on the disk. */
+static rs_status rewrite(const rs_dir *dir, const unsynced *tail, rs_error *err) {
+    if (tail->from == tail->to) return RS_OK;
+    rs_file file;
+    RS_TRY(rs_os_open(dir, rs_numbered_name(RS_JOURNAL, tail->journal).text, RS_OPEN_WRITE, &file,
+                      err));
+    uint8_t *buffer = rs_malloc(REWRITE_SIZE);
+    rs_status status = buffer ? RS_OK : rs_no_memory(err);
+    for (uint64_t at = tail->from; status == RS_OK && at < tail->to; at += REWRITE_SIZE) {
+        size_t size = RS_MIN(tail->to - at, REWRITE_SIZE);
+        status = rs_os_read(&file, at, buffer, size, err);
+        if (status == RS_OK) status = rs_os_write(&file, at, (rs_slice){buffer, size}, err);
+    }
+    if (status == RS_OK) status = rs_os_sync(&file, err);
+    rs_free(buffer);
+    rs_os_close(&file);
+    return status;
+}
+
+/* The bytes from the journal's position up to its last that is not zero. */
+static rs_slice leftovers(const rs_journal *journal) {
+    const uint8_t *start = journal->map + journal->offset, *end = journal->map + journal->size;
+    while (end - start >= 8 && !rs_load64(end - 8)) end -= 8;
+    while (end > start && !end[-1]) end--;
+    return (rs_slice){start, (size_t)(end - start)};
+}
+
+/* No call was promised that these bytes would last, so a disk too full for them stops nothing. */
+static void set_aside(const rs_journal *journal, rs_slice torn, rs_error *notice) {
+    const rs_dir *dir = journal->file.dir;
+    char name[RS_NAME_ROOM];
+    snprintf(name, sizeof name, "torn-%llu-%llu", (unsigned long long)journal->header.number,
+             (unsigned long long)journal->offset);
+    rs_file file = {0};
+    rs_error ignored;
+    bool saved = rs_os_open(dir, name, RS_OPEN_EMPTY, &file, &ignored) == RS_OK &&
+                 rs_os_write(&file, 0, torn, &ignored) == RS_OK;
+    rs_os_close(&file);
+    rs_fail(
+        notice, RS_OK,
+        "%s/%s, offset %llu: cut off %zu bytes that a crash left unfinished; they %s saved as %s",
+        dir->path, journal->file.name, (unsigned long long)journal->offset, torn.size,
+        saved ? "are" : "could not be", name);
+}
+
+static rs_status cut_tail(rs_journal *journal, rs_error *notice, rs_error *err) {
+    rs_slice torn = leftovers(journal);
+    if (!torn.size) return RS_OK;
+    set_aside(journal, torn, notice);
+    rs_fault("recovery: tail set aside");
+    RS_TRY(rs_os_write_zeros(&journal->file, journal->offset, journal->offset + torn.size, err));
+    return rs_os_sync(&journal->file, err);
+}
+
+/* A journal that no closing frame names was prepared by a checkpointer that died, or was being
+ * written when a power cut took that frame. */
+static void drop_unreached(const rs_journal *last, uint64_t number, rs_error *notice) {
+    const rs_dir *dir = last->file.dir;
+    rs_journal later;
+    rs_error ignored;
+    if (rs_journal_open(dir, last->header.store, number, &later, &ignored) == RS_OK) {
+        rs_slice torn = leftovers(&later);
+        if (torn.size) set_aside(&later, torn, notice);
+        rs_journal_close(&later);
+    }
+    rs_os_remove(dir, rs_numbered_name(RS_JOURNAL, number).text);
+}
+
+static rs_status restore(const rs_dir *dir, const survey *found, rs_replica *replica, rs_buf *tails,
+                         rs_error *notice, rs_error *err) {
+    bool is_new = !found->has_checkpoint &&
+                  (!found->last_number || (found->being_created && found->last_number == 1));
+    if (is_new) RS_TRY(create(dir, err));
+    RS_TRY(rs_replica_load(replica, dir, err));
+    RS_TRY(replay_all(replica, tails, err));
+    rs_journal *last = &replica->journal;
+    const uint64_t *journals = (const uint64_t *)found->journals.data;
+    size_t count = found->journals.size / sizeof *journals;
+    for (size_t i = 0; i < count; i++)
+        if (journals[i] > last->header.number) RS_TRY(check_unreached(last, journals[i], err));
+
+    /* The store is sound. The checkpoint's name may not be durable yet, if its writer was killed.
+     */
+    rs_fault("recovery: journals read");
+    RS_TRY(rs_os_sync_dir(dir, err));
+    for (size_t at = 0; at < tails->size; at += sizeof(unsynced))
+        RS_TRY(rewrite(dir, (const unsynced *)(tails->data + at), err));
+    RS_TRY(cut_tail(last, notice, err));
+    rs_fault("recovery: journals synced");
+    for (size_t i = 0; i < count; i++)
+        if (journals[i] > last->header.number) drop_unreached(last, journals[i], notice);
+    rs_checkpoint_sweep(dir, &replica->base);
+    return rs_journal_write_mark(&last->file, &last->header, last->offset, err);
+}
+
+rs_status rs_recover(const rs_dir *dir, rs_shared *shared, rs_replica *replica, rs_error *notice,
+                     rs_error *err) {
+    survey found;
+    rs_buf tails = {0};
+    rs_status status = take_survey(dir, &found, err);
+    if (status == RS_OK) status = restore(dir, &found, replica, &tails, notice, err);
+    rs_buf_free(&found.journals);
+    rs_buf_free(&tails);
+    if (status != RS_OK) {
+        rs_replica_free(replica);
+        return status == RS_MISSING ? RS_CORRUPT : status;
+    }
+    shared->checkpoint = replica->base.header.number;
+    shared->last_number = RS_MAX(found.last_number, replica->journal.header.number);
+    shared->end = shared->synced = shared->marked = shared->zeroed = rs_replica_position(replica);
+    return RS_OK;
+}

@@ -1,0 +1,19 @@
+/* save.h: turns a private state into segments and the next checkpoint. */
+#ifndef RS_SAVE_H
+#define RS_SAVE_H
+
+#include "disk/checkpoint.h"
+
+/* Seals the closed nodes, and the open ones that are too large to repeat in every checkpoint. */
+RS_MUST_CHECK rs_status rs_save_seal(rs_state *state, rs_error *err);
+
+/* Writes and syncs a segment for the nodes that are in none, and RS_NEXT_CHECKPOINT_NAME. With
+ * `tidy` it also moves the live nodes out of segments that are small or mostly dead.
+ *
+ * `manifest` comes with its header set, and gets the rest. New files are numbered by raising
+ * `*last_number`; after a failure they are left for rs_checkpoint_sweep(). */
+RS_MUST_CHECK rs_status rs_save(const rs_dir *dir, const rs_state *state, bool tidy,
+                                _Atomic uint64_t *last_number, rs_manifest *manifest,
+                                rs_error *err);
+
+#endif

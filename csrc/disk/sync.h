@@ -1,0 +1,45 @@
+/* sync.h: group commit.
+ *
+ * A sync takes no store lock, and covers every frame that was published when it began, whoever
+ * wrote it. Of a handle's threads one syncs while the others wait, and most then find their frames
+ * covered. A failed sync is never retried, since the kernel may have dropped the pages: it stops
+ * every handle, and the next first opener rewrites what was not synced. */
+#ifndef RS_SYNC_H
+#define RS_SYNC_H
+
+#include <pthread.h>
+
+#include "disk/control.h"
+#include "disk/files.h"
+
+typedef struct {
+    const rs_dir *dir;
+    rs_shared *shared;
+    uint64_t store;
+    pthread_mutex_t mutex;
+    pthread_cond_t finished;
+    bool busy; /* a thread has the turn, and with it the two members below */
+    rs_file file;
+    uint64_t journal; /* the number of `file` */
+} rs_syncer;
+
+void rs_syncer_init(rs_syncer *syncer);
+void rs_syncer_start(rs_syncer *syncer, const rs_dir *dir, rs_shared *shared, uint64_t store);
+/* Waits for a sync in progress. Later ones fail unless they have nothing to do. */
+void rs_syncer_stop(rs_syncer *syncer);
+
+static inline bool rs_is_synced(const rs_shared *shared, rs_position position) {
+    return !rs_position_before(shared->synced, position);
+}
+
+/* Returns once all frames up to `position` are durable. */
+RS_MUST_CHECK rs_status rs_sync_to(rs_syncer *syncer, rs_position position, rs_error *err);
+
+/* Brings the synced mark up to date, and with `durably` syncs that too. Also lets go of a journal
+ * that has been left behind. */
+RS_MUST_CHECK rs_status rs_sync_mark(rs_syncer *syncer, bool durably, rs_error *err);
+
+/* The error that every call gets once `shared->failed` is set. */
+RS_COLD rs_status rs_sync_has_failed(const rs_dir *dir, const rs_shared *shared, rs_error *err);
+
+#endif

@@ -1,0 +1,84 @@
+#include "node/reader.h"
+
+/* A reader that one huge node has made larger than this is not kept. */
+enum { LARGEST_KEPT = 2 << 20 };
+
+static rs_status read_row(rs_reader *reader, const rs_rows *rows, uint32_t index, rs_entry *out,
+                          rs_error *err) {
+    rs_row row = rs_rows_get(rows, index);
+    const uint8_t *at = row.names.data;
+    uint32_t fields = (uint32_t)rs_read_varint(&at);
+    rs_slice *values = (rs_slice *)rs_buf_reserve(&reader->values, fields * sizeof *values);
+    if (!values) return rs_no_memory(err);
+    at = row.values.data;
+    for (uint32_t i = 0; i < fields; i++) values[i] = rs_read_string(&at);
+    *out = (rs_entry){row.id, row.names, fields, values};
+    return RS_OK;
+}
+
+static rs_status open_block(rs_reader *reader, rs_block *block, rs_error *err) {
+    RS_TRY(rs_block_verify(block, err));
+    if (!reader->unpacker && !(reader->unpacker = rs_unpacker_new())) return rs_no_memory(err);
+    rs_block_release(reader->block);
+    reader->block = NULL;
+    RS_TRY(
+        rs_block_blame(block, rs_unpacker_open(reader->unpacker, block->sealed.bytes, err), err));
+    reader->block = rs_block_retain(block);
+    return RS_OK;
+}
+
+rs_status rs_reader_entry(rs_reader *reader, rs_block *block, uint32_t index, rs_entry *out,
+                          rs_error *err) {
+    if (!block->is_sealed) return read_row(reader, &block->rows, index, out, err);
+    if (reader->block != block) RS_TRY(open_block(reader, block, err));
+    rs_status status = rs_unpacker_entry(reader->unpacker, index, out, err);
+    return RS_LIKELY(status == RS_OK) ? RS_OK : rs_block_blame(block, status, err);
+}
+
+void rs_reader_close(rs_reader *reader) {
+    rs_unpacker_free(reader->unpacker);
+    rs_block_release(reader->block);
+    rs_buf_free(&reader->values);
+    *reader = (rs_reader){0};
+}
+
+static void take_from(rs_shelf *shelf, size_t position, rs_reader *reader) {
+    *reader = shelf->readers[position];
+    shelf->count--;
+    for (size_t i = position; i < shelf->count; i++) shelf->readers[i] = shelf->readers[i + 1];
+}
+
+void rs_reader_take(rs_shelf *shelf, const rs_block *block, rs_reader *reader) {
+    pthread_mutex_lock(&shelf->mutex);
+    size_t position = shelf->count;
+    while (position && shelf->readers[position - 1].block != block) position--;
+    if (position)
+        take_from(shelf, position - 1, reader);
+    else if (shelf->count == RS_SHELF_READERS)
+        take_from(shelf, 0, reader);
+    else
+        *reader = (rs_reader){0};
+    pthread_mutex_unlock(&shelf->mutex);
+}
+
+void rs_reader_return(rs_shelf *shelf, rs_reader *reader) {
+    if (reader->block && rs_unpacker_memory(reader->unpacker) <= LARGEST_KEPT) {
+        pthread_mutex_lock(&shelf->mutex);
+        if (shelf->count < RS_SHELF_READERS) {
+            shelf->readers[shelf->count++] = *reader;
+            *reader = (rs_reader){0};
+        }
+        pthread_mutex_unlock(&shelf->mutex);
+    }
+    rs_reader_close(reader);
+}
+
+void rs_shelf_clear(rs_shelf *shelf) {
+    rs_reader readers[RS_SHELF_READERS];
+    pthread_mutex_lock(&shelf->mutex);
+    size_t count = shelf->count;
+    memcpy(readers, shelf->readers, count * sizeof *readers);
+    shelf->count = 0;
+    pthread_mutex_unlock(&shelf->mutex);
+    for (size_t i = 0; i < count; i++) rs_reader_close(&readers[i]);
+}

@@ -1,0 +1,412 @@
+#include "state/apply.h"
+
+#include "state/snapshot.h"
+
+enum { ID_BATCH = 2 * RS_LONGEST_ID_RUN };
+
+/* Each handler reads its operands from `in`. One that finds them wrong fails the parser. */
+typedef struct {
+    rs_parser in;
+    rs_state *state;
+    rs_focus *focus;
+    const rs_segments *segments;
+    rs_error *err;
+} applier;
+
+static rs_status malformed(applier *a) {
+    rs_parser_fail(&a->in);
+    return RS_OK;
+}
+
+static rs_status allocated(applier *a, bool success) {
+    return success ? RS_OK : rs_no_memory(a->err);
+}
+
+/* A varint that has to lie in [least, INT64_MAX]. */
+static int64_t get_at_least(applier *a, int64_t least) {
+    int64_t number = (int64_t)rs_get_varint(&a->in);
+    if (number >= least) return number;
+    malformed(a);
+    return least;
+}
+
+/* Decodes the next runs of a list of IDs, up to ID_BATCH of them. Sets `*more` if it goes on. */
+static size_t get_ids(applier *a, uint64_t *ms, rs_id *ids, bool *more) {
+    size_t n = 0;
+    while (n + RS_LONGEST_ID_RUN <= ID_BATCH) {
+        uint64_t length = rs_get_varint(&a->in);
+        if (length > RS_LONGEST_ID_RUN) malformed(a);
+        if (!(*more = length && !a->in.failed)) break;
+        *ms += (uint64_t)rs_get_signed(&a->in);
+        for (uint64_t seq = rs_get_varint(&a->in); length--; seq++) ids[n++] = (rs_id){*ms, seq};
+    }
+    return n;
+}
+
+/* ---- Focus ---- */
+
+static rs_status use_stream(applier *a) {
+    rs_state_focus(a->state, rs_names_find(&a->state->streams, rs_get_string(&a->in)));
+    return a->focus->stream ? RS_OK : malformed(a);
+}
+
+static rs_status use_group(applier *a) {
+    a->focus->consumer = NULL;
+    a->focus->group = rs_stream_group(a->focus->stream, rs_get_string(&a->in));
+    return a->focus->group ? RS_OK : malformed(a);
+}
+
+static rs_status use_consumer(applier *a) {
+    a->focus->consumer = rs_names_find(&a->focus->group->consumers, rs_get_string(&a->in));
+    return a->focus->consumer ? RS_OK : malformed(a);
+}
+
+static rs_status use_names(applier *a) {
+    rs_slice names = rs_get_string(&a->in);
+    uint32_t fields = names.size <= 2 * RS_MAX_ENTRY_BYTES ? rs_names_validate(names) : 0;
+    if (!fields) return malformed(a);
+    rs_buf_reset(&a->focus->names);
+    rs_put_bytes(&a->focus->names, names.data, names.size);
+    a->focus->fields = a->focus->names.failed ? 0 : fields;
+    return allocated(a, a->focus->fields);
+}
+
+/* ---- Keys ---- */
+
+static rs_status new_stream(applier *a) {
+    rs_slice key = rs_get_string(&a->in);
+    if (rs_names_find(&a->state->streams, key)) return malformed(a);
+    rs_state_focus(a->state, rs_state_create(a->state, key));
+    return allocated(a, a->focus->stream);
+}
+
+static rs_status drop_stream(applier *a) {
+    rs_state_delete(a->state, a->focus->stream);
+    return RS_OK;
+}
+
+static rs_status flush(applier *a) {
+    rs_state_flush(a->state);
+    return RS_OK;
+}
+
+/* Reads the key that a stream is renamed or copied to, and frees it. False if it is its own. */
+static bool clear_target(applier *a, rs_slice *key) {
+    *key = rs_get_string(&a->in);
+    rs_stream *target = rs_names_find(&a->state->streams, *key);
+    if (target == a->focus->stream) return false;
+    if (target) rs_state_delete(a->state, target);
+    return true;
+}
+
+static rs_status rename_stream(applier *a) {
+    rs_stream *stream = a->focus->stream;
+    rs_slice key;
+    if (!clear_target(a, &key)) return malformed(a);
+    rs_state_vacate(a->state, stream);
+    if (!rs_names_rename(&a->state->streams, &stream->name, key)) {
+        rs_state_delete(a->state, stream);
+        return rs_no_memory(a->err);
+    }
+    rs_state_touch(a->state, stream);
+    rs_state_wake(a->state, stream);
+    return RS_OK;
+}
+
+static rs_status copy_stream(applier *a) {
+    rs_stream *source = a->focus->stream;
+    rs_slice key;
+    if (!clear_target(a, &key)) return malformed(a);
+    rs_stream *copy = rs_state_create(a->state, key);
+    if (!copy || !rs_log_copy(&copy->log, &source->log)) return rs_no_memory(a->err);
+    rs_state_wake(a->state, copy);
+
+    rs_buf details = {0};
+    rs_snapshot_details(source, &details);
+    rs_state_focus(a->state, copy);
+    rs_status status = details.failed ? rs_no_memory(a->err)
+                                      : rs_apply(a->state, rs_buf_slice(&details), NULL, a->err);
+    rs_state_focus(a->state, copy);
+    rs_buf_free(&details);
+    return status;
+}
+
+static rs_status reschedule(applier *a) {
+    return allocated(a, rs_state_schedule(a->state, a->focus->stream));
+}
+
+static rs_status expire(applier *a) {
+    a->focus->stream->expires_at = get_at_least(a, 0);
+    rs_state_touch(a->state, a->focus->stream);
+    return reschedule(a);
+}
+
+/* ---- Entries ---- */
+
+static inline rs_status add(applier *a) {
+    rs_stream *stream = a->focus->stream;
+    rs_parser in = a->in;
+    rs_id delta = rs_get_id(&in), last = stream->last_id;
+    rs_row row = {.id = {last.ms + delta.ms, delta.ms ? delta.seq : last.seq + delta.seq},
+                  .names = rs_buf_slice(&a->focus->names),
+                  .values = {in.next, 0}};
+    for (uint32_t left = a->focus->fields; left; left--) rs_get_string(&in);
+    row.values.size = (size_t)(in.next - row.values.data);
+    a->in = in;
+    if (in.failed || !a->focus->fields || !rs_id_less(last, row.id) ||
+        row.values.size > 2 * RS_MAX_ENTRY_BYTES)
+        return malformed(a);
+
+    if (!rs_log_append(&stream->log, &row)) return rs_no_memory(a->err);
+    stream->last_id = row.id;
+    stream->entries_added += stream->entries_added < INT64_MAX;
+    rs_state_touch(a->state, stream);
+    rs_state_wake(a->state, stream);
+    return RS_OK;
+}
+
+static rs_status trim(applier *a) {
+    rs_state_touch(a->state, a->focus->stream);
+    return rs_log_trim(&a->focus->stream->log, rs_get_id(&a->in), a->err);
+}
+
+static rs_status delete_entries(applier *a) {
+    rs_stream *stream = a->focus->stream;
+    bool mark = rs_get_byte(&a->in);
+    rs_state_touch(a->state, stream);
+    rs_id ids[ID_BATCH];
+    uint64_t ms = stream->last_id.ms;
+    for (bool more = true; more;) {
+        for (size_t i = 0, n = get_ids(a, &ms, ids, &more); i < n; i++) {
+            RS_TRY(rs_log_delete(&stream->log, ids[i], a->err));
+            if (mark && rs_id_less(stream->max_deleted_id, ids[i])) stream->max_deleted_id = ids[i];
+        }
+    }
+    return RS_OK;
+}
+
+static rs_status set_id(applier *a) {
+    rs_stream *stream = a->focus->stream;
+    stream->last_id = rs_get_id(&a->in);
+    stream->entries_added = get_at_least(a, 0);
+    stream->max_deleted_id = rs_get_id(&a->in);
+    const rs_node *tail = stream->log.tail;
+    return tail && rs_id_less(stream->last_id, tail->live.last) ? malformed(a) : RS_OK;
+}
+
+/* ---- Groups ---- */
+
+static rs_status set_cursor(applier *a) {
+    a->focus->group->cursor = rs_get_id(&a->in);
+    a->focus->group->entries_read = rs_get_signed(&a->in);
+    return RS_OK;
+}
+
+static rs_status new_group(applier *a) {
+    rs_radix *groups = &a->focus->stream->groups;
+    rs_slice name = rs_get_string(&a->in);
+    if (rs_names_find(groups, name)) return malformed(a);
+    a->focus->consumer = NULL;
+    a->focus->group = rs_names_add(groups, name, sizeof(rs_group));
+    return a->focus->group ? set_cursor(a) : rs_no_memory(a->err);
+}
+
+static rs_status drop_group(applier *a) {
+    rs_stream *stream = a->focus->stream;
+    a->state->nodes.freed_bytes += rs_pending_memory(&a->focus->group->pending);
+    rs_group_delete(stream, a->focus->group);
+    rs_state_focus(a->state, stream);
+    rs_state_wake(a->state, stream);
+    return RS_OK;
+}
+
+static rs_status new_consumer(applier *a) {
+    rs_radix *consumers = &a->focus->group->consumers;
+    rs_slice name = rs_get_string(&a->in);
+    if (rs_names_find(consumers, name)) return malformed(a);
+    rs_consumer *consumer = a->focus->consumer = rs_names_add(consumers, name, sizeof *consumer);
+    if (!consumer) return rs_no_memory(a->err);
+    consumer->seen_time = get_at_least(a, 0);
+    consumer->active_time = rs_get_signed(&a->in);
+    return consumer->active_time < RS_UNKNOWN ? malformed(a) : RS_OK;
+}
+
+static rs_status drop_consumer(applier *a) {
+    rs_pending_remove_owner(&a->focus->group->pending, &a->focus->consumer->owner);
+    rs_names_delete(&a->focus->group->consumers, &a->focus->consumer->name);
+    a->focus->consumer = NULL;
+    return RS_OK;
+}
+
+static rs_status see(applier *a) {
+    rs_consumer *consumer = a->focus->consumer;
+    consumer->seen_time = get_at_least(a, 0);
+    if (rs_get_byte(&a->in)) consumer->active_time = consumer->seen_time;
+    return RS_OK;
+}
+
+static rs_status set_pending(applier *a, rs_owner *owner, int64_t time) {
+    int64_t count = get_at_least(a, 0);
+    rs_id ids[ID_BATCH];
+    uint64_t ms = a->focus->stream->last_id.ms;
+    for (bool more = true; more;) {
+        size_t n = get_ids(a, &ms, ids, &more);
+        if (n && !rs_pending_set(&a->focus->group->pending, ids, n, owner, time, count))
+            return rs_no_memory(a->err);
+    }
+    return RS_OK;
+}
+
+static rs_status deliver(applier *a) {
+    return set_pending(a, &a->focus->consumer->owner, get_at_least(a, 0));
+}
+
+static rs_status release(applier *a) {
+    rs_state_wake(a->state, a->focus->stream);
+    return set_pending(a, NULL, 0);
+}
+
+static rs_status ack(applier *a) {
+    rs_id ids[ID_BATCH];
+    uint64_t ms = a->focus->stream->last_id.ms;
+    for (bool more = true; more;) {
+        size_t n = get_ids(a, &ms, ids, &more);
+        rs_pending_remove(&a->focus->group->pending, ids, n);
+    }
+    return RS_OK;
+}
+
+/* ---- Idempotent producers ---- */
+
+static rs_status idmp_configure(applier *a) {
+    rs_idmp *idmp = &a->focus->stream->idmp;
+    rs_idmp_forget(idmp, UINT64_MAX);
+    idmp->duration = get_at_least(a, 1);
+    idmp->max_size = get_at_least(a, 1);
+    return idmp->duration > INT32_MAX ? malformed(a) : reschedule(a);
+}
+
+static rs_status idmp_remember(applier *a) {
+    rs_idmp *idmp = &a->focus->stream->idmp;
+    rs_slice producer = rs_get_string(&a->in), iid = rs_get_string(&a->in);
+    if (rs_idmp_find(idmp, producer, iid)) return malformed(a);
+    if (!rs_idmp_remember(idmp, producer, iid, rs_get_id(&a->in))) return rs_no_memory(a->err);
+    return reschedule(a);
+}
+
+static rs_status idmp_forget(applier *a) {
+    rs_idmp_forget(&a->focus->stream->idmp, rs_get_varint(&a->in));
+    return reschedule(a);
+}
+
+static rs_status idmp_counts(applier *a) {
+    a->focus->stream->idmp.added = rs_get_varint(&a->in);
+    a->focus->stream->idmp.duplicates = rs_get_varint(&a->in);
+    return RS_OK;
+}
+
+/* ---- Checkpoints ---- */
+
+/* Reads which entries of a node are live, with room for tombstones in `dead`. */
+static bool get_live(rs_parser *in, const rs_sealed_info *info, uint64_t *dead, rs_live *live) {
+    uint8_t form = rs_get_byte(in);
+    uint64_t head = form ? rs_get_varint(in) : 0, end = form ? rs_get_varint(in) : info->count;
+    if (form > 2 || head >= end || end > info->count) return false;
+    *live = (rs_live){info->first, info->last, NULL, (uint16_t)head, (uint16_t)end, 0};
+    if (form) {
+        live->first = rs_get_id(in);
+        live->last = rs_get_id(in);
+    }
+    rs_slice bits = rs_get_bytes(in, form == 2 ? RS_DEAD_WORDS * sizeof *dead : 0);
+    if (bits.size) live->dead = memcpy(dead, bits.data, bits.size);
+    live->count = (uint16_t)rs_count_undead(live, live->head, live->end);
+    return !in->failed && !rs_is_dead(live, live->head) && !rs_is_dead(live, live->end - 1u) &&
+           !rs_id_less(live->last, live->first);
+}
+
+static rs_status map_node(applier *a) {
+    rs_parser *in = &a->in;
+    rs_stream *stream = a->focus->stream;
+    uint64_t index = rs_get_varint(in), offset = rs_get_varint(in), size = rs_get_varint(in);
+    uint64_t count = rs_get_varint(in);
+    rs_sealed_info info = {.count = (uint32_t)count};
+    info.first = rs_get_id(in);
+    info.last = rs_get_id(in);
+    info.raw_bytes = rs_get_varint(in);
+    uint64_t dead[RS_DEAD_WORDS];
+    rs_live live;
+    if (!a->segments || index >= a->segments->count || count > RS_NODE_ENTRIES ||
+        !get_live(in, &info, dead, &live) || !rs_id_less(stream->last_id, live.first))
+        return malformed(a);
+    rs_segment *segment = a->segments->items[index];
+    if (offset > segment->map.size || size > segment->map.size - offset) return malformed(a);
+
+    rs_block *block = rs_block_map(segment, (rs_slice){segment->map.data + offset, size}, &info);
+    bool added = block && rs_log_append_node(&stream->log, block, &live);
+    rs_block_release(block);
+    stream->last_id = live.last;
+    return allocated(a, added);
+}
+
+static rs_status stream_version(applier *a) {
+    a->focus->stream->version = rs_get_varint(&a->in);
+    return RS_OK;
+}
+
+static rs_status state_version(applier *a) {
+    a->state->version = rs_get_varint(&a->in);
+    for (size_t i = 0; i < RS_REMOVAL_BUCKETS; i++) a->state->removed[i] = rs_get_varint(&a->in);
+    return RS_OK;
+}
+
+/* What must be in focus. Each implies those before it. */
+typedef enum { NOTHING, STREAM, GROUP, CONSUMER } depth;
+
+static const struct {
+    rs_status (*handle)(applier *a);
+    depth needs;
+} HANDLERS[] = {
+    [RS_USE_STREAM] = {use_stream, NOTHING},
+    [RS_USE_GROUP] = {use_group, STREAM},
+    [RS_USE_CONSUMER] = {use_consumer, GROUP},
+    [RS_USE_NAMES] = {use_names, NOTHING},
+    [RS_NEW_STREAM] = {new_stream, NOTHING},
+    [RS_DROP_STREAM] = {drop_stream, STREAM},
+    [RS_FLUSH] = {flush, NOTHING},
+    [RS_RENAME] = {rename_stream, STREAM},
+    [RS_COPY] = {copy_stream, STREAM},
+    [RS_EXPIRE] = {expire, STREAM},
+    [RS_ADD] = {add, STREAM},
+    [RS_TRIM] = {trim, STREAM},
+    [RS_DELETE] = {delete_entries, STREAM},
+    [RS_SET_ID] = {set_id, STREAM},
+    [RS_NEW_GROUP] = {new_group, STREAM},
+    [RS_DROP_GROUP] = {drop_group, GROUP},
+    [RS_SET_CURSOR] = {set_cursor, GROUP},
+    [RS_NEW_CONSUMER] = {new_consumer, GROUP},
+    [RS_DROP_CONSUMER] = {drop_consumer, CONSUMER},
+    [RS_SEE] = {see, CONSUMER},
+    [RS_DELIVER] = {deliver, CONSUMER},
+    [RS_RELEASE] = {release, GROUP},
+    [RS_ACK] = {ack, GROUP},
+    [RS_IDMP_CONFIGURE] = {idmp_configure, STREAM},
+    [RS_IDMP_REMEMBER] = {idmp_remember, STREAM},
+    [RS_IDMP_FORGET] = {idmp_forget, STREAM},
+    [RS_IDMP_COUNTS] = {idmp_counts, STREAM},
+    [RS_MAP_NODE] = {map_node, STREAM},
+    [RS_STREAM_VERSION] = {stream_version, STREAM},
+    [RS_STATE_VERSION] = {state_version, NOTHING},
+};
+
+rs_status rs_apply(rs_state *state, rs_slice records, const rs_segments *segments, rs_error *err) {
+    rs_focus *focus = &state->focus;
+    applier a = {rs_parse(records), state, focus, segments, err};
+    while (rs_parser_left(&a.in)) {
+        unsigned type = rs_get_byte(&a.in);
+        depth has = focus->consumer ? CONSUMER : focus->group ? GROUP : focus->stream != NULL;
+        bool known = type && type < sizeof HANDLERS / sizeof *HANDLERS;
+        RS_TRY(known && has >= HANDLERS[type].needs ? HANDLERS[type].handle(&a) : malformed(&a));
+        if (a.in.failed) return rs_fail(err, RS_INVALID, "a malformed record of type %u", type);
+    }
+    return RS_OK;
+}

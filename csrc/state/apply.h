@@ -1,0 +1,22 @@
+/* apply.h: the only code that changes what a store holds.
+ *
+ * It reads no clock and decides nothing, so a live call, recovery, a checkpointer and a process
+ * catching up all reach the same state from the same records. It trusts none of their bytes. */
+#ifndef RS_APPLY_H
+#define RS_APPLY_H
+
+#include "state/record.h"
+
+/* The segments that RS_MAP_NODE can name. */
+typedef struct {
+    rs_segment *const *items;
+    size_t count;
+} rs_segments;
+
+/* RS_INVALID if the records are malformed or do not fit the state; RS_CORRUPT if a node that they
+ * touch is damaged. After any failure the state is fit only to be freed, except that a failed
+ * RS_ADD has itself changed nothing. `segments` is NULL outside a checkpoint. */
+RS_MUST_CHECK rs_status rs_apply(rs_state *state, rs_slice records, const rs_segments *segments,
+                                 rs_error *err);
+
+#endif

@@ -1,0 +1,97 @@
+/* record.h: effect records, the language of journals and checkpoints, and how they are written.
+ *
+ * A record is one byte of type and then its operands, given below. Unmarked operands are varints;
+ * see bytes.h for the others. It acts on the stream, group and consumer in focus (see state.h).
+ *
+ *   id    ms, seq
+ *   ids   runs of IDs whose seq counts up by one: (length, signed ms less the previous run's, seq)
+ *         for each, then 0. The first run's ms is relative to the stream's last ID.
+ */
+#ifndef RS_RECORD_H
+#define RS_RECORD_H
+
+#include "state/state.h"
+
+typedef enum {
+    /* Focus */
+    RS_USE_STREAM = 1, /* string key */
+    RS_USE_GROUP,      /* string name */
+    RS_USE_CONSUMER,   /* string name */
+    RS_USE_NAMES,      /* string packed names */
+    /* Keys. What a record creates comes into focus, here and below. */
+    RS_NEW_STREAM, /* string key */
+    RS_DROP_STREAM,
+    RS_FLUSH,
+    RS_RENAME, /* string key */
+    RS_COPY,   /* string key */
+    RS_EXPIRE, /* time, or 0 */
+    /* Entries */
+    RS_ADD,    /* ms less the last ID's; seq, less the last ID's if ms is the same; packed values */
+    RS_TRIM,   /* id: the last to go */
+    RS_DELETE, /* byte: raise max-deleted-entry-id; ids */
+    RS_SET_ID, /* id last, entries-added, id max-deleted */
+    /* Groups */
+    RS_NEW_GROUP, /* string name, id cursor, signed entries-read */
+    RS_DROP_GROUP,
+    RS_SET_CURSOR,   /* id cursor, signed entries-read */
+    RS_NEW_CONSUMER, /* string name, seen-time, signed active-time */
+    RS_DROP_CONSUMER,
+    RS_SEE,     /* time, byte: it is the active-time too */
+    RS_DELIVER, /* time, delivery count, ids */
+    RS_RELEASE, /* delivery count, ids */
+    RS_ACK,     /* ids */
+    /* Idempotent producers */
+    RS_IDMP_CONFIGURE, /* duration, max size */
+    RS_IDMP_REMEMBER,  /* string producer, string iid, id */
+    RS_IDMP_FORGET,    /* ms */
+    RS_IDMP_COUNTS,    /* iids-added, iids-duplicates */
+    /* Only in checkpoints */
+    RS_MAP_NODE,       /* see rs_record_map_node() */
+    RS_STREAM_VERSION, /* version */
+    RS_STATE_VERSION,  /* version, then RS_REMOVAL_BUCKETS more */
+} rs_record_type;
+
+enum { RS_LONGEST_ID_RUN = 256 };
+
+static inline void rs_put_id(rs_buf *out, rs_id id) {
+    rs_put_varint(out, id.ms);
+    rs_put_varint(out, id.seq);
+}
+
+static inline rs_id rs_get_id(rs_parser *in) {
+    uint64_t ms = rs_get_varint(in);
+    return (rs_id){ms, rs_get_varint(in)};
+}
+
+void rs_put_ids(rs_buf *out, const rs_stream *stream, const rs_id *ids, size_t n);
+
+/* The start of RS_ADD, into room for 1 + 2 * RS_VARINT_MAX bytes. */
+static inline uint8_t *rs_write_add(uint8_t *to, rs_id last, rs_id id) {
+    *to = RS_ADD;
+    to = rs_write_varint(to + 1, id.ms - last.ms);
+    return rs_write_varint(to, id.ms == last.ms ? id.seq - last.seq : id.seq);
+}
+
+/* Records that effects and snapshots both write. */
+void rs_record_text(rs_buf *out, rs_record_type type, rs_slice text);
+void rs_record_number(rs_buf *out, rs_record_type type, uint64_t number);
+void rs_record_numbers(rs_buf *out, rs_record_type type, uint64_t first, uint64_t second);
+void rs_record_set_id(rs_buf *out, rs_id last_id, int64_t entries_added, rs_id max_deleted_id);
+void rs_record_new_group(rs_buf *out, rs_slice name, rs_id cursor, int64_t entries_read);
+void rs_record_new_consumer(rs_buf *out, rs_slice name, int64_t seen_time, int64_t active_time);
+void rs_record_idmp_remember(rs_buf *out, rs_slice producer, rs_slice iid, rs_id id);
+/* RS_DELIVER to the consumer in focus, or RS_RELEASE if not `owned`. */
+void rs_record_deliver(rs_buf *out, const rs_stream *stream, bool owned, const rs_id *ids, size_t n,
+                       int64_t time, int64_t count);
+
+/* Where a sealed node is stored: an index into the checkpoint's table of segments, and an offset.
+ */
+typedef struct {
+    uint64_t segment, offset;
+} rs_location;
+
+/* segment, offset, size; the block's count, id first, id last and raw bytes; then a byte for what
+ * is live: 0 all; 1 head, end, id first, id last; 2 the same and 128 bytes of tombstones. */
+void rs_record_map_node(rs_buf *out, const rs_node *node, rs_location location);
+
+#endif

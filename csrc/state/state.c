@@ -1,0 +1,73 @@
+#include "state/state.h"
+
+#include "base/alloc.h"
+
+rs_state *rs_state_new(void) {
+    return rs_calloc(1, sizeof(rs_state));
+}
+
+void rs_state_flush(rs_state *state) {
+    for (rs_stream *stream; (stream = rs_names_first(&state->streams));)
+        rs_state_delete(state, stream);
+}
+
+void rs_state_free(rs_state *state) {
+    if (!state) return;
+    rs_state_flush(state);
+    rs_reader_close(&state->nodes.reader);
+    rs_buf_free(&state->focus.names);
+    rs_free(state);
+}
+
+uint64_t rs_state_version(const rs_state *state, rs_slice key) {
+    const rs_stream *stream = rs_state_stream(state, key);
+    return stream ? stream->version : state->removed[rs_name_hash(key) % RS_REMOVAL_BUCKETS];
+}
+
+void rs_state_focus(rs_state *state, rs_stream *stream) {
+    state->focus.stream = stream;
+    state->focus.group = NULL;
+    state->focus.consumer = NULL;
+}
+
+void rs_state_unfocus(rs_state *state) {
+    rs_state_focus(state, NULL);
+    state->focus.fields = 0;
+}
+
+rs_stream *rs_state_create(rs_state *state, rs_slice key) {
+    rs_stream *stream = rs_names_add(&state->streams, key, sizeof *stream);
+    if (!stream) return NULL;
+    stream->log.shared = &state->nodes;
+    stream->idmp.duration = stream->idmp.max_size = RS_IDMP_DEFAULT;
+    rs_state_touch(state, stream);
+    return stream;
+}
+
+void rs_state_vacate(rs_state *state, const rs_stream *stream) {
+    state->removed[stream->name.key.ms % RS_REMOVAL_BUCKETS] = ++state->version;
+    rs_state_wake(state, stream);
+}
+
+static bool set_timer(rs_state *state, rs_stream *stream, int64_t due) {
+    if (stream->timer.ms == (uint64_t)due) return true;
+    if (stream->timer.ms) rs_radix_remove(&state->timers, stream->timer);
+    stream->timer = (rs_id){(uint64_t)due, ++state->timer_serial};
+    bool set = !due || rs_radix_insert(&state->timers, &stream->timer);
+    const rs_id *first = rs_radix_first(&state->timers);
+    state->next_due = first ? (int64_t)first->ms : 0;
+    return set;
+}
+
+bool rs_state_schedule(rs_state *state, rs_stream *stream) {
+    return set_timer(state, stream, rs_stream_due(stream));
+}
+
+void rs_state_delete(rs_state *state, rs_stream *stream) {
+    if (state->focus.stream == stream) rs_state_focus(state, NULL);
+    rs_state_vacate(state, stream);
+    set_timer(state, stream, 0);
+    state->nodes.freed_bytes += rs_stream_memory(stream) - rs_log_memory(&stream->log);
+    rs_stream_clear(stream);
+    rs_names_delete(&state->streams, &stream->name);
+}
