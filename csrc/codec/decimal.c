@@ -1,0 +1,266 @@
+#include "codec/decimal.h"
+
+#include "codec/word.h"
+
+enum { MAX_DIGITS = 19 }; /* of a mantissa */
+
+static const uint64_t power_of_ten[MAX_DIGITS + 1] = {
+    1u,
+    10u,
+    100u,
+    1000u,
+    10000u,
+    100000u,
+    1000000u,
+    10000000u,
+    100000000u,
+    1000000000u,
+    10000000000u,
+    100000000000u,
+    1000000000000u,
+    10000000000000u,
+    100000000000000u,
+    1000000000000000u,
+    10000000000000000u,
+    100000000000000000u,
+    1000000000000000000u,
+    10000000000000000000u,
+};
+
+/* ---- From text ---- */
+
+bool rs_decimal_style_of(rs_slice model, rs_decimal_style *style) {
+    size_t start = 0, end = model.size;
+    while (start < end && start <= RS_MAX_AFFIX && !rs_is_digit(model.data[start])) start++;
+    if (start == end || start > RS_MAX_AFFIX) return false;
+    while (model.size - end <= RS_MAX_AFFIX && !rs_is_digit(model.data[end - 1])) end--;
+    if (model.size - end > RS_MAX_AFFIX) return false;
+    if (start == 1 && model.data[0] == '-') start = 0;
+    *style = (rs_decimal_style){{model.data, start}, {model.data + end, model.size - end}, 0};
+    return true;
+}
+
+/* Appends the digits at `at` to `*value`. Stops at any other byte, or before an overflow. */
+static inline const uint8_t *scan_digits(const uint8_t *at, const uint8_t *end, uint64_t *value) {
+    for (;;) {
+        uint64_t word = rs_load_up_to_8(at, (size_t)(end - at));
+        unsigned digits = rs_leading_digits(word);
+        if (!digits || *value >= power_of_ten[MAX_DIGITS - digits]) return at;
+        *value = *value * power_of_ten[digits] + rs_digits_value(word, digits);
+        at += digits;
+        if (digits < 8) return at;
+    }
+}
+
+static inline bool parse_number(rs_slice text, int64_t *mantissa, int64_t *scale) {
+    if (!text.size || text.size > RS_MAX_SCALE + 3) return false;
+    bool negative = text.data[0] == '-';
+    const uint8_t *start = text.data + negative, *end = text.data + text.size;
+
+    uint64_t magnitude = 0;
+    const uint8_t *point = scan_digits(start, end, &magnitude);
+    if (point == start || ((*start == '0') & (point - start > 1))) return false;
+    int64_t decimals = 0;
+    if (point != end) {
+        decimals = end - point - 1;
+        if (*point != '.' || !decimals || decimals > RS_MAX_SCALE) return false;
+        if (scan_digits(point + 1, end, &magnitude) != end) return false;
+    }
+    /* Also rejects a negative zero, for which the subtraction wraps. */
+    if (magnitude - negative > INT64_MAX) return false;
+    *mantissa = (int64_t)(negative ? 0 - magnitude : magnitude);
+    *scale = decimals;
+    return true;
+}
+
+/* What lies between the affixes, or nothing if they are not there. */
+static inline rs_slice strip_affixes(rs_slice text, rs_slice prefix, rs_slice suffix) {
+    if (text.size <= prefix.size + suffix.size) return (rs_slice){0};
+    rs_slice middle = {text.data + prefix.size, text.size - prefix.size - suffix.size};
+    bool found = rs_slice_equal((rs_slice){text.data, prefix.size}, prefix) &&
+                 rs_slice_equal((rs_slice){middle.data + middle.size, suffix.size}, suffix);
+    return found ? middle : (rs_slice){0};
+}
+
+uint32_t rs_decimals_parse(rs_decimal_style *style, const rs_slice *values, uint32_t count,
+                           int64_t *mantissas, int64_t *scales, bool *is_odd) {
+    const rs_slice prefix = style->prefix, suffix = style->suffix;
+    uint32_t odd = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        rs_slice text = values[i];
+        if (prefix.size | suffix.size) text = strip_affixes(text, prefix, suffix);
+        scales[i] = 0;
+        odd += is_odd[i] = !parse_number(text, &mantissas[i], &scales[i]);
+    }
+    style->kept_scale = RS_MAX_SCALE;
+    return odd;
+}
+
+/* ---- One scale for all ---- */
+
+typedef struct {
+    uint32_t all[RS_MAX_SCALE + 1];
+    uint32_t trimmed[RS_MAX_SCALE + 1]; /* those whose last digit is not 0 */
+} scale_counts;
+
+/* The kept scale that explains the most numbers' trailing zeros. */
+static unsigned choose_kept_scale(const scale_counts *counts) {
+    unsigned best = 0;
+    uint32_t most = 0, trimmed_above = 0;
+    for (unsigned scale = RS_MAX_SCALE + 1; scale--; trimmed_above += counts->trimmed[scale]) {
+        if (counts->all[scale] && counts->all[scale] + trimmed_above >= most) {
+            most = counts->all[scale] + trimmed_above;
+            best = scale;
+        }
+    }
+    return best;
+}
+
+/* Each decimal of the scale costs every number a digit. A more precise number costs all its own
+ * decimals, and about six digits for its position and whole part. */
+static unsigned choose_scale(const scale_counts *counts, uint32_t count, unsigned kept_scale) {
+    unsigned best = kept_scale;
+    uint32_t fewest = UINT32_MAX, digits_above = 0;
+    for (unsigned scale = RS_MAX_SCALE + 1; scale-- > kept_scale;) {
+        if (count * scale + digits_above <= fewest) {
+            fewest = count * scale + digits_above;
+            best = scale;
+        }
+        digits_above += counts->all[scale] * (scale + 6);
+    }
+    return best;
+}
+
+/* False if the number would overflow at `scale`, or be written differently. */
+static inline bool rescale(int64_t mantissa, int64_t own_scale, unsigned scale, unsigned kept_scale,
+                           int64_t *out) {
+    uint64_t added = (uint64_t)(scale - own_scale);
+    bool same_text = (own_scale == kept_scale) | ((own_scale > kept_scale) & (mantissa % 10 != 0));
+    return same_text && added < MAX_DIGITS &&
+           !__builtin_mul_overflow(mantissa, (int64_t)power_of_ten[added], out);
+}
+
+uint32_t rs_decimals_align(rs_decimal_style *style, uint32_t count, int64_t *mantissas,
+                           int64_t *scales, bool *is_odd) {
+    int64_t differences = 0;
+    for (uint32_t i = 0; i < count; i++) differences |= scales[i] ^ scales[0];
+    if (!differences) return 0;
+
+    scale_counts counts = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        if (is_odd[i]) continue;
+        counts.all[scales[i]]++;
+        counts.trimmed[scales[i]] += mantissas[i] % 10 != 0;
+    }
+    unsigned kept_scale = choose_kept_scale(&counts);
+    unsigned scale = choose_scale(&counts, count, kept_scale);
+
+    /* Numbers of many magnitudes, or with no rule to their zeros, keep a scale each. */
+    unsigned misfits = 0;
+    for (uint32_t nth = 0; nth < 32; nth++) {
+        uint32_t i = rs_sample_position(nth, count);
+        int64_t unused;
+        misfits += !is_odd[i] && scales[i] <= scale &&
+                   !rescale(mantissas[i], scales[i], scale, kept_scale, &unused);
+    }
+    if (misfits > 4) return 0;
+
+    uint32_t marked = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!is_odd[i])
+            marked += is_odd[i] =
+                !rescale(mantissas[i], scales[i], scale, kept_scale, &mantissas[i]);
+        scales[i] = scale;
+    }
+    style->kept_scale = kept_scale;
+    return marked;
+}
+
+/* ---- The stored form ---- */
+
+void rs_decimals_put(rs_buf *out, rs_ints_scratch *scratch, const rs_decimal_style *style,
+                     const int64_t *mantissas, const int64_t *scales, uint32_t count) {
+    rs_put_string(out, style->prefix);
+    rs_put_string(out, style->suffix);
+    rs_put_byte(out, (uint8_t)style->kept_scale);
+    rs_ints_put(out, scratch, scales, count);
+    rs_ints_put(out, scratch, mantissas, count);
+}
+
+void rs_decimals_open(rs_parser *in, uint32_t count, rs_decimals *decimals) {
+    rs_decimal_style *style = &decimals->style;
+    style->prefix = rs_get_string(in);
+    style->suffix = rs_get_string(in);
+    style->kept_scale = rs_get_byte(in);
+    rs_ints_open(in, count, &decimals->scales);
+    rs_ints_open(in, count, &decimals->mantissas);
+    if (style->prefix.size > RS_MAX_AFFIX || style->suffix.size > RS_MAX_AFFIX ||
+        (uint64_t)decimals->scales.most > RS_MAX_SCALE)
+        rs_parser_fail(in);
+}
+
+/* ---- To text. It is written backwards from the end of the room, as digits come last first. ----
+ */
+
+size_t rs_decimals_room(const rs_decimals *decimals, uint32_t count) {
+    size_t digits = RS_MAX((size_t)decimals->scales.most + 1, (size_t)MAX_DIGITS);
+    size_t each = decimals->style.prefix.size + 1 + digits + 1 + decimals->style.suffix.size;
+    return RS_DIGITS_ROOM + count * each;
+}
+
+static inline uint8_t *integer_before(uint8_t *end, uint64_t magnitude, bool negative) {
+    uint8_t *start = rs_digits_before(end, magnitude);
+    start[-1] = '-';
+    return start - negative;
+}
+
+static inline uint64_t magnitude_of(int64_t value) {
+    return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+}
+
+/* Returns the start of the text, and moves `*end` back over any zeros that are not kept. */
+static inline uint8_t *decimal_before(uint8_t **end, int64_t mantissa, unsigned scale,
+                                      unsigned kept_scale) {
+    uint64_t magnitude = magnitude_of(mantissa);
+    if (!scale) return integer_before(*end, magnitude, mantissa < 0);
+
+    uint64_t unit = power_of_ten[RS_MIN(scale, (unsigned)MAX_DIGITS)];
+    uint8_t *point = *end - scale - 1;
+    if (scale > 8) memset(*end - RS_MAX_SCALE, '0', RS_MAX_SCALE);
+    rs_digits_before(*end, magnitude % unit);
+    *point = '.';
+    while (scale > kept_scale && point[scale] == '0') scale--;
+    *end = scale ? point + 1 + scale : point;
+    return integer_before(point, magnitude / unit, mantissa < 0);
+}
+
+bool rs_decimals_format(const rs_decimals *decimals, uint32_t first, uint32_t count, uint8_t *room,
+                        rs_slice *values) {
+    const rs_decimal_style style = decimals->style;
+    uint64_t greatest_scale = (uint64_t)decimals->scales.most;
+    uint8_t *next = room + rs_decimals_room(decimals, count);
+    int64_t mantissas[RS_BLOCK], scales[RS_BLOCK];
+    rs_ints_read(&decimals->mantissas, first, count, mantissas);
+
+    if (!(greatest_scale | style.prefix.size | style.suffix.size)) {
+        for (uint32_t i = 0; i < count; i++) {
+            uint8_t *end = next;
+            next = integer_before(end, magnitude_of(mantissas[i]), mantissas[i] < 0);
+            values[i] = (rs_slice){next, (size_t)(end - next)};
+        }
+        return true;
+    }
+    rs_ints_read(&decimals->scales, first, count, scales);
+    for (uint32_t i = 0; i < count; i++) {
+        if ((uint64_t)scales[i] > greatest_scale) return false;
+        uint8_t *end = next - style.suffix.size;
+        next = decimal_before(&end, mantissas[i], (unsigned)scales[i], style.kept_scale);
+        if (style.prefix.size | style.suffix.size) {
+            next -= style.prefix.size;
+            rs_copy(next, style.prefix.data, style.prefix.size);
+            end = rs_copy(end, style.suffix.data, style.suffix.size);
+        }
+        values[i] = (rs_slice){next, (size_t)(end - next)};
+    }
+    return true;
+}

@@ -1,0 +1,65 @@
+#include "codec/ids.h"
+
+void rs_ids_put(rs_buf *out, rs_encoder *encoder, const rs_row *rows, uint32_t count) {
+    uint64_t head_ms[RS_NODE_BLOCKS], head_seq[RS_NODE_BLOCKS];
+    uint32_t blocks = rs_block_count(count);
+    for (uint32_t block = 0; block < blocks; block++) {
+        head_ms[block] = rows[block * RS_BLOCK].id.ms;
+        head_seq[block] = rows[block * RS_BLOCK].id.seq;
+    }
+    rs_packed_put(out, head_ms, blocks);
+    rs_packed_put(out, head_seq, blocks);
+
+    int64_t *gaps = encoder->numbers, *skips = encoder->scales;
+    for (uint32_t i = 1; i < count; i++) {
+        rs_id before = rows[i - 1].id, id = rows[i].id;
+        RS_ASSERT(rs_id_less(before, id));
+        gaps[i] = (int64_t)(id.ms - before.ms);
+        skips[i] = (int64_t)(id.seq - (id.ms == before.ms ? before.seq + 1 : 0));
+    }
+    /* The first pair is never read, so it takes whatever packs well. */
+    gaps[0] = count > 1 ? gaps[1] : 0;
+    skips[0] = count > 1 ? skips[1] : 0;
+    rs_ints_put(out, &encoder->ints, gaps, count);
+    rs_ints_put(out, &encoder->ints, skips, count);
+}
+
+void rs_ids_open(rs_parser *in, uint32_t count, rs_id first, rs_id last, rs_ids *ids) {
+    uint32_t blocks = rs_block_count(count);
+    rs_packed head_ms, head_seq;
+    rs_packed_open(in, blocks, &head_ms);
+    rs_packed_open(in, blocks, &head_seq);
+    rs_ints_open(in, count, &ids->gaps);
+    rs_ints_open(in, count, &ids->skips);
+    if (in->failed) return;
+
+    ids->count = count;
+    ids->last = last;
+    for (uint32_t block = 0; block < blocks; block++) {
+        rs_id head = {rs_packed_get(&head_ms, block), rs_packed_get(&head_seq, block)};
+        bool follows = block ? rs_id_less(ids->heads[block - 1], head) : rs_id_equal(first, head);
+        if (!follows || rs_id_less(last, head)) rs_parser_fail(in);
+        ids->heads[block] = head;
+    }
+}
+
+bool rs_ids_read_block(const rs_ids *ids, uint32_t block, rs_id *out) {
+    uint32_t first = block * RS_BLOCK, count = RS_MIN(ids->count - first, (uint32_t)RS_BLOCK);
+    int64_t gaps[RS_BLOCK], skips[RS_BLOCK];
+    rs_ints_read(&ids->gaps, first, count, gaps);
+    rs_ints_read(&ids->skips, first, count, skips);
+
+    rs_id id = out[0] = ids->heads[block];
+    bool wrapped = false; /* only an overflow can make an ID that does not ascend */
+    for (uint32_t i = 1; i < count; i++) {
+        uint64_t gap = (uint64_t)gaps[i], same_ms = gap == 0;
+        uint64_t floor = id.seq & (0 - same_ms);
+        id.ms += gap;
+        id.seq = floor + same_ms + (uint64_t)skips[i];
+        wrapped |= (id.ms < gap) | (same_ms & (id.seq <= floor));
+        out[i] = id;
+    }
+    if (wrapped) return false;
+    return first + count < ids->count ? rs_id_less(id, ids->heads[block + 1])
+                                      : rs_id_equal(id, ids->last);
+}
