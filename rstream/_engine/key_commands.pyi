@@ -1,13 +1,10 @@
 from datetime import datetime, timedelta
-from types import GenericAlias
-from typing import Any, Generic
+from typing import Generic
 
 from rstream._engine.executor import Executor
 from rstream._types import Name, Text
 
 class KeyCommands(Executor, Generic[Text]):
-    @classmethod
-    def __class_getitem__(cls, text: Any) -> GenericAlias: ...
     def delete(self, *names: Name) -> int: ...
     def unlink(self, *names: Name) -> int: ...
     def exists(self, *names: Name) -> int: ...

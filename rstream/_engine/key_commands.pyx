@@ -32,13 +32,6 @@ cdef const Command *UNLINK = required_command("unlink")
 
 
 cdef class KeyCommands(Executor):
-    @classmethod
-    def __class_getitem__(cls, text):
-        """Allow `Store[bytes]` and `Store[str]` in annotations."""
-        from types import GenericAlias
-
-        return GenericAlias(cls, text)
-
     def delete(self, *names):
         """Delete the streams, with their groups, and return how many existed."""
         return run(self, DELETE, names, None)
