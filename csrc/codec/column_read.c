@@ -141,7 +141,7 @@ bool rs_column_read(const rs_column *column, uint32_t first, uint32_t count, uin
         if (!rs_decimals_format(column->decimals, first, count, room, values)) return false;
         break;
     case RS_COLUMN_PATTERN:
-        rs_patterned_format(column->patterned, first, count, room, values);
+        if (!rs_patterned_format(column->patterned, first, count, room, values)) return false;
         break;
     }
     restore_odd_values(column, first, count, values);

@@ -1,31 +1,16 @@
 #include "codec/decimal.h"
 
+#include "base/number.h"
 #include "codec/word.h"
 
 enum { MAX_DIGITS = 19 }; /* of a mantissa */
 
+/* clang-format off */
 static const uint64_t power_of_ten[MAX_DIGITS + 1] = {
-    1u,
-    10u,
-    100u,
-    1000u,
-    10000u,
-    100000u,
-    1000000u,
-    10000000u,
-    100000000u,
-    1000000000u,
-    10000000000u,
-    100000000000u,
-    1000000000000u,
-    10000000000000u,
-    100000000000000u,
-    1000000000000000u,
-    10000000000000000u,
-    100000000000000000u,
-    1000000000000000000u,
-    10000000000000000000u,
-};
+    1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000, 10000000000,
+    100000000000, 1000000000000, 10000000000000, 100000000000000, 1000000000000000,
+    10000000000000000, 100000000000000000, 1000000000000000000, 10000000000000000000u};
+/* clang-format on */
 
 /* ---- From text ---- */
 
@@ -73,6 +58,20 @@ static inline bool parse_number(rs_slice text, int64_t *mantissa, int64_t *scale
     return true;
 }
 
+/* A short cut for the commonest numbers, whole ones of up to 16 digits with no sign. */
+static inline bool parse_natural(rs_slice text, int64_t *value) {
+    if (text.size - 1 >= 16) return false;
+    unsigned leading = text.size > 8 ? (unsigned)text.size - 8 : (unsigned)text.size;
+    uint64_t head = rs_load_up_to_8(text.data, text.size);
+    if (rs_leading_digits(head) < leading || (((uint8_t)head == '0') & (text.size > 1)))
+        return false;
+    *value = (int64_t)rs_digits_value(head, leading);
+    if (text.size <= 8) return true;
+    uint64_t tail = rs_load64(text.data + leading);
+    *value = *value * 100000000 + (int64_t)rs_digits_value(tail, 8);
+    return rs_leading_digits(tail) == 8;
+}
+
 /* What lies between the affixes, or nothing if they are not there. */
 static inline rs_slice strip_affixes(rs_slice text, rs_slice prefix, rs_slice suffix) {
     if (text.size <= prefix.size + suffix.size) return (rs_slice){0};
@@ -82,7 +81,7 @@ static inline rs_slice strip_affixes(rs_slice text, rs_slice prefix, rs_slice su
     return found ? middle : (rs_slice){0};
 }
 
-uint32_t rs_decimals_parse(rs_decimal_style *style, const rs_slice *values, uint32_t count,
+uint32_t rs_decimals_parse(const rs_decimal_style *style, const rs_slice *values, uint32_t count,
                            int64_t *mantissas, int64_t *scales, bool *is_odd) {
     const rs_slice prefix = style->prefix, suffix = style->suffix;
     uint32_t odd = 0;
@@ -90,9 +89,9 @@ uint32_t rs_decimals_parse(rs_decimal_style *style, const rs_slice *values, uint
         rs_slice text = values[i];
         if (prefix.size | suffix.size) text = strip_affixes(text, prefix, suffix);
         scales[i] = 0;
-        odd += is_odd[i] = !parse_number(text, &mantissas[i], &scales[i]);
+        odd += is_odd[i] =
+            !parse_natural(text, &mantissas[i]) && !parse_number(text, &mantissas[i], &scales[i]);
     }
-    style->kept_scale = RS_MAX_SCALE;
     return odd;
 }
 
@@ -142,6 +141,7 @@ static inline bool rescale(int64_t mantissa, int64_t own_scale, unsigned scale, 
 
 uint32_t rs_decimals_align(rs_decimal_style *style, uint32_t count, int64_t *mantissas,
                            int64_t *scales, bool *is_odd) {
+    style->kept_scale = RS_MAX_SCALE;
     int64_t differences = 0;
     for (uint32_t i = 0; i < count; i++) differences |= scales[i] ^ scales[0];
     if (!differences) return 0;
@@ -199,68 +199,60 @@ void rs_decimals_open(rs_parser *in, uint32_t count, rs_decimals *decimals) {
         rs_parser_fail(in);
 }
 
-/* ---- To text. It is written backwards from the end of the room, as digits come last first. ----
- */
+/* ---- To text ---- */
 
 size_t rs_decimals_room(const rs_decimals *decimals, uint32_t count) {
     size_t digits = RS_MAX((size_t)decimals->scales.most + 1, (size_t)MAX_DIGITS);
     size_t each = decimals->style.prefix.size + 1 + digits + 1 + decimals->style.suffix.size;
-    return RS_DIGITS_ROOM + count * each;
+    return count * each + RS_NUMBER_ROOM;
 }
 
-static inline uint8_t *integer_before(uint8_t *end, uint64_t magnitude, bool negative) {
-    uint8_t *start = rs_digits_before(end, magnitude);
-    start[-1] = '-';
-    return start - negative;
-}
-
-static inline uint64_t magnitude_of(int64_t value) {
-    return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-}
-
-/* Returns the start of the text, and moves `*end` back over any zeros that are not kept. */
-static inline uint8_t *decimal_before(uint8_t **end, int64_t mantissa, unsigned scale,
-                                      unsigned kept_scale) {
-    uint64_t magnitude = magnitude_of(mantissa);
-    if (!scale) return integer_before(*end, magnitude, mantissa < 0);
-
-    uint64_t unit = power_of_ten[RS_MIN(scale, (unsigned)MAX_DIGITS)];
-    uint8_t *point = *end - scale - 1;
-    if (scale > 8) memset(*end - RS_MAX_SCALE, '0', RS_MAX_SCALE);
-    rs_digits_before(*end, magnitude % unit);
+/* Writes the point and `scale` decimals. */
+static inline void format_fraction(uint8_t *point, uint64_t fraction, unsigned scale) {
+    if (scale < MAX_DIGITS) {
+        rs_format_u64(point, power_of_ten[scale] + fraction); /* the 1 falls on the point */
+    } else {
+        memset(point + 1, '0', scale);
+        rs_format_u64(point + 1 + scale - rs_count_digits(fraction), fraction);
+    }
     *point = '.';
+}
+
+static inline uint8_t *format_decimal(uint8_t *to, int64_t mantissa, unsigned scale,
+                                      unsigned kept_scale) {
+    if (!scale) return rs_format_i64(to, mantissa);
+    uint64_t magnitude = mantissa < 0 ? 0 - (uint64_t)mantissa : (uint64_t)mantissa;
+    uint64_t unit = power_of_ten[RS_MIN(scale, (unsigned)MAX_DIGITS)];
+    *to = '-';
+    uint8_t *point = rs_format_u64(to + (mantissa < 0), magnitude / unit);
+    format_fraction(point, magnitude % unit, scale);
     while (scale > kept_scale && point[scale] == '0') scale--;
-    *end = scale ? point + 1 + scale : point;
-    return integer_before(point, magnitude / unit, mantissa < 0);
+    return scale ? point + 1 + scale : point;
 }
 
 bool rs_decimals_format(const rs_decimals *decimals, uint32_t first, uint32_t count, uint8_t *room,
                         rs_slice *values) {
     const rs_decimal_style style = decimals->style;
     uint64_t greatest_scale = (uint64_t)decimals->scales.most;
-    uint8_t *next = room + rs_decimals_room(decimals, count);
     int64_t mantissas[RS_BLOCK], scales[RS_BLOCK];
     rs_ints_read(&decimals->mantissas, first, count, mantissas);
 
     if (!(greatest_scale | style.prefix.size | style.suffix.size)) {
         for (uint32_t i = 0; i < count; i++) {
-            uint8_t *end = next;
-            next = integer_before(end, magnitude_of(mantissas[i]), mantissas[i] < 0);
-            values[i] = (rs_slice){next, (size_t)(end - next)};
+            uint8_t *start = room;
+            room = rs_format_i64(room, mantissas[i]);
+            values[i] = (rs_slice){start, (size_t)(room - start)};
         }
         return true;
     }
     rs_ints_read(&decimals->scales, first, count, scales);
     for (uint32_t i = 0; i < count; i++) {
         if ((uint64_t)scales[i] > greatest_scale) return false;
-        uint8_t *end = next - style.suffix.size;
-        next = decimal_before(&end, mantissas[i], (unsigned)scales[i], style.kept_scale);
-        if (style.prefix.size | style.suffix.size) {
-            next -= style.prefix.size;
-            rs_copy(next, style.prefix.data, style.prefix.size);
-            end = rs_copy(end, style.suffix.data, style.suffix.size);
-        }
-        values[i] = (rs_slice){next, (size_t)(end - next)};
+        uint8_t *start = room;
+        if (style.prefix.size) room = rs_copy(room, style.prefix.data, style.prefix.size);
+        room = format_decimal(room, mantissas[i], (unsigned)scales[i], style.kept_scale);
+        if (style.suffix.size) room = rs_copy(room, style.suffix.data, style.suffix.size);
+        values[i] = (rs_slice){start, (size_t)(room - start)};
     }
     return true;
 }

@@ -25,12 +25,12 @@ typedef struct {
 RS_MUST_CHECK bool rs_decimal_style_of(rs_slice model, rs_decimal_style *style);
 
 /* Parses each value, or marks it as odd if no mantissa and scale give back exactly its bytes: 007,
- * -0, 1e3, .5, NA. Returns how many are odd; their mantissas are unset. Sets the kept scale. */
-uint32_t rs_decimals_parse(rs_decimal_style *style, const rs_slice *values, uint32_t count,
+ * -0, 1e3, .5, NA. Returns how many are odd; their mantissas are unset. */
+uint32_t rs_decimals_parse(const rs_decimal_style *style, const rs_slice *values, uint32_t count,
                            int64_t *mantissas, int64_t *scales, bool *is_odd);
 
 /* Brings parsed numbers to one scale where that packs better, which makes odd values of those that
- * are much more precise than the rest. Returns how many more it has marked. */
+ * are much more precise than the rest. Sets the kept scale. Returns how many more it has marked. */
 uint32_t rs_decimals_align(rs_decimal_style *style, uint32_t count, int64_t *mantissas,
                            int64_t *scales, bool *is_odd);
 

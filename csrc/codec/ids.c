@@ -43,14 +43,12 @@ void rs_ids_open(rs_parser *in, uint32_t count, rs_id first, rs_id last, rs_ids 
     }
 }
 
-bool rs_ids_read_block(const rs_ids *ids, uint32_t block, rs_id *out) {
-    uint32_t first = block * RS_BLOCK, count = RS_MIN(ids->count - first, (uint32_t)RS_BLOCK);
-    int64_t gaps[RS_BLOCK], skips[RS_BLOCK];
-    rs_ints_read(&ids->gaps, first, count, gaps);
-    rs_ints_read(&ids->skips, first, count, skips);
+/* Each of these fills in the IDs after the first, and tells whether they ascend. Only an overflow
+ * can make one that does not. */
 
-    rs_id id = out[0] = ids->heads[block];
-    bool wrapped = false; /* only an overflow can make an ID that does not ascend */
+static bool follow_given(const int64_t *gaps, const int64_t *skips, uint32_t count, rs_id *out) {
+    rs_id id = out[0];
+    bool wrapped = false;
     for (uint32_t i = 1; i < count; i++) {
         uint64_t gap = (uint64_t)gaps[i], same_ms = gap == 0;
         uint64_t floor = id.seq & (0 - same_ms);
@@ -59,7 +57,32 @@ bool rs_ids_read_block(const rs_ids *ids, uint32_t block, rs_id *out) {
         wrapped |= (id.ms < gap) | (same_ms & (id.seq <= floor));
         out[i] = id;
     }
-    if (wrapped) return false;
-    return first + count < ids->count ? rs_id_less(id, ids->heads[block + 1])
-                                      : rs_id_equal(id, ids->last);
+    return !wrapped;
+}
+
+/* For no skips, and a first seq that is far from overflowing. */
+static bool follow_generated(const int64_t *gaps, uint32_t count, rs_id *out) {
+    rs_id id = out[0];
+    bool wrapped = false;
+    for (uint32_t i = 1; i < count; i++) {
+        wrapped |= __builtin_add_overflow(id.ms, (uint64_t)gaps[i], &id.ms);
+        id.seq = (id.seq + 1) & (0 - (uint64_t)(gaps[i] == 0));
+        out[i] = id;
+    }
+    return !wrapped;
+}
+
+bool rs_ids_read_block(const rs_ids *ids, uint32_t block, rs_id *out) {
+    uint32_t first = block * RS_BLOCK, count = RS_MIN(ids->count - first, (uint32_t)RS_BLOCK);
+    int64_t gaps[RS_BLOCK], skips[RS_BLOCK];
+    rs_ints_read(&ids->gaps, first, count, gaps);
+    out[0] = ids->heads[block];
+    if (!ids->skips.least && !ids->skips.most && out[0].seq <= INT64_MAX) {
+        if (!follow_generated(gaps, count, out)) return false;
+    } else {
+        rs_ints_read(&ids->skips, first, count, skips);
+        if (!follow_given(gaps, skips, count, out)) return false;
+    }
+    return first + count < ids->count ? rs_id_less(out[count - 1], ids->heads[block + 1])
+                                      : rs_id_equal(out[count - 1], ids->last);
 }

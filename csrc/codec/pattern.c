@@ -1,5 +1,6 @@
 #include "codec/pattern.h"
 
+#include "base/number.h"
 #include "codec/word.h"
 
 enum { MAX_WORDS = RS_MAX_PATTERN / 8 };
@@ -82,25 +83,28 @@ void rs_patterned_open(rs_parser *in, uint32_t count, rs_patterned *patterned) {
         rs_parser_fail(in);
 }
 
-void rs_patterned_format(const rs_patterned *patterned, uint32_t first, uint32_t count,
+bool rs_patterned_format(const rs_patterned *patterned, uint32_t first, uint32_t count,
                          uint8_t *room, rs_slice *values) {
     const rs_slice model = patterned->pattern.model;
     int64_t numbers[RS_BLOCK];
     rs_ints_read(&patterned->numbers, first, count, numbers);
 
-    uint8_t digits[RS_BLOCK][RS_DIGITS_ROOM];
-    memset(digits, '0', count * sizeof digits[0]);
+    uint8_t places[RS_MAX_PATTERN];
+    unsigned place_count = list_places(patterned->pattern.varying, places);
+    uint64_t limit = 1;
+    for (unsigned d = 0; d < place_count; d++) limit *= 10;
+
+    uint8_t digits[RS_BLOCK][RS_NUMBER_ROOM];
     for (uint32_t i = 0; i < count; i++) {
-        rs_digits_before(digits[i] + RS_DIGITS_ROOM, (uint64_t)numbers[i]);
+        if ((uint64_t)numbers[i] >= limit) return false;
+        rs_format_u64(digits[i], limit + (uint64_t)numbers[i]); /* a 1, then the padded number */
         values[i] = (rs_slice){room + i * model.size, model.size};
         rs_copy(room + i * model.size, model.data, model.size);
     }
     /* A place at a time, which makes the inner loop long and predictable. */
-    uint8_t places[RS_MAX_PATTERN];
-    unsigned place_count = list_places(patterned->pattern.varying, places);
     for (unsigned d = 0; d < place_count; d++) {
         uint8_t *to = room + places[d];
-        for (size_t i = 0; i < count; i++)
-            to[i * model.size] = digits[i][RS_DIGITS_ROOM - place_count + d];
+        for (size_t i = 0; i < count; i++) to[i * model.size] = digits[i][1 + d];
     }
+    return true;
 }

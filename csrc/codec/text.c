@@ -4,7 +4,8 @@
 
 enum {
     LEVEL = 1,
-    HASH_LOG = 12, /* a 16 KiB match table, where the level's own takes up to 128 KiB */
+    WINDOW_LOG = 15, /* also bounds zstd's block, and so its buffers, at 32 KiB */
+    HASH_LOG = 12,   /* a 16 KiB match table, where the level's own takes up to 128 KiB */
     PROBE_BYTES = 32 << 10,
     PROBES = 4,
     PROBE_ABOVE = 1 << 20,
@@ -15,6 +16,7 @@ static bool start_zstd(rs_encoder *encoder) {
     encoder->zstd = ZSTD_createCCtx();
     if (!encoder->zstd) return false;
     ZSTD_CCtx_setParameter(encoder->zstd, RS_ZSTD_LEVEL, LEVEL);
+    ZSTD_CCtx_setParameter(encoder->zstd, RS_ZSTD_WINDOW_LOG, WINDOW_LOG);
     ZSTD_CCtx_setParameter(encoder->zstd, RS_ZSTD_HASH_LOG, HASH_LOG);
     return true;
 }

@@ -184,8 +184,12 @@ static rs_status open_column(rs_decoder *decoder, cursor *own, rs_error *err) {
         own->window = rs_decoder_alloc(decoder, &in, size);
     }
     if (in.failed) {
-        /* Running out of memory must not make a second try look like damage. */
-        if (decoder->out_of_memory) decoder->allowance = allowance;
+        /* A second try starts afresh after a lack of memory, and after damage fails at once. */
+        if (decoder->out_of_memory) {
+            decoder->allowance = allowance;
+        } else {
+            own->bytes.size = 0;
+        }
         return rs_decoder_failure(decoder, "column", err);
     }
     own->room = (uint8_t *)(own->window + held);

@@ -35,28 +35,4 @@ static inline uint64_t rs_digits_value(uint64_t word, unsigned digits) {
     return (uint32_t)(word * 10000 + (word >> 32));
 }
 
-/* The reverse: a number below 10^8 as eight bytes of 0 to 9. The multiplications divide each lane
- * by 100 and by 10, exactly for lanes of this size. */
-static inline uint64_t rs_spread_digits(uint32_t value) {
-    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
-    uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = (pairs * 103 >> 10) & 0x000f000f000f000f;
-    return tens | (pairs - tens * 10) << 8;
-}
-
-enum { RS_DIGITS_ROOM = 24 };
-
-/* Writes a number so that it ends at `end`, and returns its start. Up to RS_DIGITS_ROOM bytes
- * before `end` are written; those before the start are set to '0'. */
-static inline uint8_t *rs_digits_before(uint8_t *end, uint64_t value) {
-    for (; value >= 100000000; value /= 100000000) {
-        end -= 8;
-        rs_store64(end, rs_spread_digits((uint32_t)(value % 100000000)) | RS_EACH_BYTE('0'));
-    }
-    uint64_t digits = rs_spread_digits((uint32_t)value);
-    rs_store64(end - 8, digits | RS_EACH_BYTE('0'));
-    return end - 8 + __builtin_ctzll(digits | (uint64_t)1 << 56) / 8; /* zero keeps one digit */
-}
-
 #endif

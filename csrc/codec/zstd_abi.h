@@ -8,8 +8,8 @@
 
 #define RS_ZSTD_MAGIC 0xfd2fb528u
 
-enum { RS_ZSTD_LEVEL = 100, RS_ZSTD_HASH_LOG = 102, RS_ZSTD_MIN_MATCH = 105 }; /* parameters */
-enum { RS_ZSTD_NO_MEMORY = 64 };                                               /* an error code */
+enum { RS_ZSTD_LEVEL = 100, RS_ZSTD_WINDOW_LOG = 101, RS_ZSTD_HASH_LOG = 102 }; /* parameters */
+enum { RS_ZSTD_NO_MEMORY = 64 };                                                /* an error code */
 
 struct ZSTD_CCtx_s *ZSTD_createCCtx(void);
 size_t ZSTD_freeCCtx(struct ZSTD_CCtx_s *context); /* accepts NULL */
