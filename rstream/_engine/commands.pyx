@@ -8,12 +8,11 @@ command does is decided in `rules`. Some methods take `**kwargs` and ignore them
 """
 
 from rstream._engine.group_commands cimport GroupCommands
-from rstream._engine.parameters cimport required_command
+from rstream._engine.parameters cimport add_command_line, required_command
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
 
 from rstream._engine.executor import PLAIN
-from rstream._errors import DataError
 from rstream._shapes import store_info
 
 cdef const Command *INFO = required_command("info")
@@ -28,12 +27,8 @@ cdef class Commands(GroupCommands):
 
         A subcommand may share the first argument with its command, as in "XGROUP CREATE".
         """
-        if not args:
-            raise DataError("execute_command needs the name of a command")
-        name = args[0]
-        words = name.split() if isinstance(name, (str, bytes)) else ()
         cdef Request request = self.begin(NULL)
-        request.add_each((*words, *args[1:]) if len(words) > 1 else args)
+        add_command_line(request, args)
         return self.finish(request, PLAIN)
 
     def info(self, section=None, *args, **kwargs):

@@ -19,6 +19,9 @@ cdef int add_int(Request request, const char *word, value, int64_t least, str la
 # the rest.
 cdef int add_unsigned(Request request, const char *word, value, str label) except -1
 
+# The arguments of execute_command.
+cdef int add_command_line(Request request, tuple args) except -1
+
 cdef int add_option(Request request, const char *word, value) except -1
 cdef int add_policy(Request request, policy, str label) except -1
 cdef int add_id_block(Request request, tuple ids, str label) except -1  # IDS n id...

@@ -40,6 +40,15 @@ cdef int add_unsigned(Request request, const char *word, value, str label) excep
     return request.add(value) if word == NULL else add_option(request, word, value)
 
 
+cdef int add_command_line(Request request, tuple args) except -1:
+    if not args:
+        raise DataError("execute_command needs the name of a command")
+    name = args[0]
+    if isinstance(name, str) and " " in <str>name or isinstance(name, bytes) and b" " in name:
+        args = (*(name.split() or [name]), *args[1:])
+    return request.add_each(args)
+
+
 cdef int add_option(Request request, const char *word, value) except -1:
     request.add_word(word)
     return request.add(value)

@@ -180,7 +180,10 @@ cdef rs_status parse_xclaim(Call *call, Claim *claim, Selection *selection) noex
     cdef rs_id *ids = <rs_id *>rs_arena_alloc(call.arena, (call.argc - at) * sizeof(rs_id))
     if ids == NULL:
         return rs_no_memory(call.err)
-    selection[0] = Selection(ids, 0, False, RS_ID_MIN)
+    selection.ids = ids
+    selection.id_count = 0
+    selection.force = False
+    selection.last_id = RS_ID_MIN
     while at < call.argc and read_id(call.argv[at], &ids[selection.id_count]):
         selection.id_count += 1
         at += 1

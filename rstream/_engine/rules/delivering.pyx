@@ -49,16 +49,18 @@ cdef inline rs_status deliver_new(Call *call, const Member *member, const Terms 
                                   rs_place *place, Page *page) noexcept nogil:
     """Deliver the entries from `place` on, with one token and one effect for each run."""
     cdef rs_stream *stream = member.stream
-    cdef Progress progress = Progress(member.group.cursor, member.group.entries_read)
     cdef bint as_claimed = terms.min_idle != NO_CLAIM
     cdef uint64_t left = room_in_stream(page)
     cdef rs_id[RS_NODE_ENTRIES] ids
+    cdef Progress progress
     cdef rs_run run
     if left == 0:
         return RS_OK
     if is_measured(page):
         RS_TRY(measure_entries(call, page, &stream.log, place[0], as_claimed, &left))
 
+    progress.cursor = member.group.cursor
+    progress.entries_read = member.group.entries_read
     while left and place.node != NULL:
         RS_TRY(rs_log_take(&stream.log, place, RS_ID_MAX, False, left, &run, ids, call.err))
         if as_claimed:

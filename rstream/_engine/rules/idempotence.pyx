@@ -105,13 +105,13 @@ cdef rs_status parse_setting(Call *call, rs_slice text, const char *name, int mo
 
 cdef rs_status xidmprecord(Call *call) noexcept nogil:
     """XIDMPRECORD key producer iid id"""
-    cdef Sender sender = Sender(call.argv[2], call.argv[3])
+    cdef rs_slice producer = call.argv[2], iid = call.argv[3]
     cdef rs_id id
     cdef rs_place place
     RS_TRY(parse_id(call, call.argv[4], &id))
-    if sender.producer.size == 0:
+    if producer.size == 0:
         return refuse(call, "ERR producer ID must be non-empty")
-    if sender.iid.size == 0:
+    if iid.size == 0:
         return refuse(call, "ERR idempotent ID must be non-empty")
 
     cdef rs_stream *stream = stream_at(call, 1)
@@ -121,9 +121,9 @@ cdef rs_status xidmprecord(Call *call) noexcept nogil:
     if place.node == NULL:
         return refuse(call, "ERR No such message in stream")
 
-    cdef const rs_receipt *receipt = rs_idmp_find(&stream.idmp, sender.producer, sender.iid)
+    cdef const rs_receipt *receipt = rs_idmp_find(&stream.idmp, producer, iid)
     if receipt == NULL:
-        RS_TRY(rs_effect_idmp_remember(call.txn, stream, sender.producer, sender.iid, id))
+        RS_TRY(rs_effect_idmp_remember(call.txn, stream, producer, iid, id))
     elif not rs_id_equal(receipt.id, id):
         return refuse(call, "ERR IID already exists for this producer with a different stream ID")
     return answer_ok(call)

@@ -140,7 +140,7 @@ cdef void reply_owner(rs_reply *reply, const rs_owner *owner) noexcept nogil:
 cdef rs_status xinfo_stream(Call *call) noexcept nogil:
     """XINFO STREAM key [FULL [COUNT count]]"""
     cdef rs_stream *stream = stream_at(call, 2)
-    cdef uint64_t most
+    cdef uint64_t most = 0
     if stream == NULL:
         return refuse_missing_key(call)
     if call.argc == 3:
@@ -189,9 +189,12 @@ cdef rs_status describe_briefly(Call *call, rs_stream *stream) noexcept nogil:
 
 
 cdef rs_status describe_fully(Call *call, rs_stream *stream, uint64_t most) noexcept nogil:
-    cdef Range oldest = Range(RS_ID_MIN, RS_ID_MAX, most, False)
+    cdef Range oldest
     cdef rs_name **names
     cdef size_t i
+    oldest.start, oldest.end = RS_ID_MIN, RS_ID_MAX
+    oldest.count = most
+    oldest.reverse = False
     rs_reply_map(call.reply, STREAM_FIELDS + 2)
     describe_stream(call.reply, stream)
     rs_reply_word(call.reply, "entries")

@@ -70,7 +70,8 @@ cdef rs_status watch(Call *call) noexcept nogil:
     if watches == NULL:
         return rs_no_memory(call.err)
     for i in range(count):
-        watches[i] = Watch(keys[i], rs_state_version(call.txn.state, keys[i]))
+        watches[i].key = keys[i]
+        watches[i].version = rs_state_version(call.txn.state, keys[i])
     return answer_ok(call)
 
 

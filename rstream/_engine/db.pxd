@@ -1,0 +1,53 @@
+"""The C core's handle and readers, which the bindings use and the rules do not."""
+
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from rstream._engine.core cimport rs_block, rs_entry, rs_error, rs_status, rs_txn
+
+
+cdef extern from "base/os.h" nogil:
+    int64_t rs_os_now_ms()
+    int64_t rs_os_steady_us()
+
+
+cdef extern from "node/reader.h" nogil:
+    ctypedef struct rs_reader:
+        rs_block *block
+
+    ctypedef struct rs_shelf:
+        pass
+
+    rs_status rs_reader_entry(rs_reader *reader, rs_block *block, uint32_t index, rs_entry *out,
+                              rs_error *err)
+    void rs_reader_close(rs_reader *reader)
+    void rs_reader_take(rs_shelf *shelf, const rs_block *block, rs_reader *reader)
+    void rs_reader_return(rs_shelf *shelf, rs_reader *reader)
+
+
+cdef extern from "db/db.h" nogil:
+    ctypedef enum rs_sync_mode:
+        RS_SYNC_ALWAYS, RS_SYNC_EVERYSEC, RS_SYNC_NEVER
+
+    ctypedef uint64_t rs_position
+
+    ctypedef struct rs_db:
+        pass
+
+    ctypedef struct rs_job:
+        rs_status (*run)(rs_job *job, rs_txn *txn) noexcept nogil
+        bint writes, skips_timers
+        unsigned wake_slot
+        uint32_t wake_value
+        rs_position position
+
+    rs_status rs_db_open(const char *path, rs_sync_mode mode, rs_db **out, rs_error *err)
+    rs_status rs_db_close(rs_db *db, rs_error *err)
+    void rs_db_free(rs_db *db)
+    rs_status rs_db_try(rs_db *db, rs_job *job, rs_error *err)
+    rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err)
+    bint rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds)
+    bint rs_db_is_settled(const rs_db *db, rs_position position)
+    rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *err)
+    rs_status rs_db_compact(rs_db *db, rs_error *err)
+    bint rs_db_take_notice(rs_db *db, rs_error *out)
+    rs_shelf *rs_db_shelf(rs_db *db)

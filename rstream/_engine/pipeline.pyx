@@ -1,0 +1,269 @@
+"""The Pipeline: redis-py's methods, queued and then run together.
+
+All queued commands share one request, in whose argument vector they follow each other, so queueing
+makes no Python object and running copies nothing.
+"""
+
+from rstream._engine.commands cimport Commands
+from rstream._engine.conversation cimport Conversation
+from rstream._engine.core cimport (
+    RS_OK, RS_REFUSED, RS_TOKEN_ERROR, rs_buf, rs_buf_extend, rs_buf_free, rs_reply_error,
+    rs_reply_size, rs_reply_truncate, rs_slice, rs_status, rs_txn,
+)
+from rstream._engine.db cimport rs_job, rs_position
+from rstream._engine.failures cimport raise_failure
+from rstream._engine.handle cimport Handle, Task, prepare_call, prepare_job, reply_status
+from rstream._engine.parameters cimport required_command
+from rstream._engine.render cimport Renderer
+from rstream._engine.request cimport Request
+from rstream._engine.rules.call cimport Call, Command, Session
+from rstream._engine.rules.session cimport Queued, run_queued, watches_hold
+from rstream._engine.rules.table cimport check_command, check_limits
+
+from rstream._errors import ResponseError, WatchError, response_error
+
+cdef const Command *WATCH = required_command("watch")
+
+cdef enum:
+    LONGEST_WITH_GIL = 1000  # commands
+    LONGEST_SHOWN = 100  # characters of a command, in an error
+
+
+ctypedef struct Transaction:
+    rs_job job
+    Call call
+    const Session *session
+    const Queued *queue
+    size_t count
+    bint watches_broke
+
+
+cdef class Batch:
+    """Commands that are waiting for execute()."""
+
+    cdef Request request
+    cdef rs_buf queue  # of Queued, whose `argv` is set when they run
+    cdef list shapes
+    cdef size_t queued_size  # of the arguments of whole commands
+
+    def __cinit__(self):
+        self.request = Request.__new__(Request)
+        self.shapes = []
+
+    def __dealloc__(self):
+        rs_buf_free(&self.queue)
+
+    cdef Queued *commands(self) noexcept:
+        return <Queued *>self.queue.data
+
+
+cdef class Pipeline(Commands):
+    """Queues commands for `execute`, as redis-py's does. For one thread at a time.
+
+    Between `watch` and `multi`, commands run at once and return their results.
+    """
+
+    cdef Conversation conversation
+    cdef Batch batch
+    cdef bint transaction, watching, in_multi
+
+    def __cinit__(self, handle, transaction):
+        self.conversation = Conversation(handle)
+        self.transaction = transaction
+        self.batch = Batch()
+
+    def __class_getitem__(cls, item):
+        return cls
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exc_info):
+        self.reset()
+
+    def __len__(self):
+        return len(self.batch.shapes)
+
+    def __bool__(self):
+        return True
+
+    cdef object finish(self, Request request, shape):
+        try:
+            if self.watching and not self.in_multi:
+                return self.conversation.handle.execute(request, NULL, shape)
+            enqueue(self.batch, request, shape)
+            return self
+        finally:
+            self.recycle(request)
+
+    def watch(self, *names):
+        """Make `execute` raise WatchError if any of these keys changes before it."""
+        if self.in_multi:
+            raise ResponseError("Cannot issue a WATCH after a MULTI")
+        cdef Request request = self.begin(WATCH)
+        request.add_each(names)
+        self.conversation.execute(request, None)
+        self.recycle(request)
+        self.watching = True
+        return True
+
+    def unwatch(self):
+        """End all watches."""
+        self.conversation.forget()
+        self.watching = False
+        return True
+
+    def multi(self):
+        """Start queueing again after `watch`. What is queued runs as a transaction."""
+        if self.in_multi:
+            raise ResponseError("Cannot issue nested calls to MULTI")
+        if self.batch.shapes:
+            raise ResponseError("Commands without an initial WATCH have already been issued")
+        self.in_multi = True
+
+    def reset(self):
+        """Drop the queued commands and the watches."""
+        self.unwatch()
+        self.in_multi = False
+        if self.batch.shapes:
+            self.batch = Batch()
+
+    def discard(self):
+        """Do as `reset`."""
+        self.reset()
+
+    def execute(self, raise_on_error=True):
+        """Run the queued commands, return their results, and leave the pipeline as new.
+
+        As in Redis, a command that fails does not stop or undo the others. Its error is raised
+        afterwards or, without `raise_on_error`, stands in the list.
+        """
+        cdef Handle handle = self.conversation.handle
+        cdef Batch batch = self.batch
+        self.conversation.enter()
+        self.batch = Batch()
+        try:
+            place_arguments(batch)
+            if self.transaction or self.in_multi:
+                run_transaction(handle, batch, &self.conversation.session)
+            else:
+                run_each(handle, batch)
+        finally:
+            self.conversation.leave()
+            self.reset()
+        return collect(handle, batch, raise_on_error)
+
+
+cdef int enqueue(Batch batch, Request request, shape) except -1:
+    cdef rs_slice *argv = request.argv()
+    cdef size_t argc = request.argc()
+    cdef const Command *command = check_command(request.command, argv, argc, &request.err)
+    cdef rs_status status = check_limits(command, argv, argc, &request.err) if command else RS_OK
+    if status != RS_OK:
+        raise_failure(status, &request.err)
+    batch.request.arguments.size = batch.queued_size
+    batch.request.add_request(request)
+    batch.queue.size = len(batch.shapes) * sizeof(Queued)
+    cdef Queued *queued = <Queued *>rs_buf_extend(&batch.queue, sizeof(Queued))
+    if queued == NULL:
+        raise MemoryError
+    queued[0] = Queued(command, NULL, argc)
+    batch.shapes.append(shape)
+    batch.queued_size = batch.request.arguments.size
+    return 0
+
+
+cdef void place_arguments(Batch batch) noexcept:
+    cdef rs_slice *argv = batch.request.argv()
+    cdef Py_ssize_t i
+    for i in range(len(batch.shapes)):
+        batch.commands()[i].argv = argv
+        argv += batch.commands()[i].argc
+
+
+cdef rs_status run_all(rs_job *job, rs_txn *txn) noexcept nogil:
+    cdef Transaction *transaction = <Transaction *>job
+    cdef Call *call = &transaction.call
+    rs_reply_truncate(call.reply, 0)
+    transaction.watches_broke = not watches_hold(transaction.session, txn.state)
+    if transaction.watches_broke:
+        return RS_OK
+    call.txn = txn
+    return reply_status(call, run_queued(call, transaction.queue, transaction.count))
+
+
+cdef int run_transaction(Handle handle, Batch batch, const Session *session) except -1:
+    cdef Request request = batch.request
+    cdef Transaction transaction
+    cdef const Queued *queued
+    cdef size_t i, count = len(batch.shapes)
+    transaction.job = rs_job(run_all, False, False, 0, 0, 0)
+    for i in range(count):
+        queued = &batch.commands()[i]
+        if queued.command == NULL:
+            check_command(NULL, queued.argv, queued.argc, &request.err)
+            raise blame(batch, i, response_error(request.err.text.decode("utf-8", "replace")))
+        transaction.job.writes |= queued.command.writes
+    prepare_call(&transaction.call, request, NULL)
+    transaction.session = session
+    transaction.queue = batch.commands()
+    transaction.count = count
+
+    cdef int status = handle.perform(&transaction.job, &request.err,
+                                     request.large is not None or count > LONGEST_WITH_GIL)
+    if status != RS_OK:
+        raise_failure(<rs_status>status, &request.err)
+    handle.settle(transaction.job.position, &request.err)
+    if transaction.watches_broke:
+        raise WatchError("Watched variable changed.")
+    return 0
+
+
+cdef int run_each(Handle handle, Batch batch) except -1:
+    """Run the commands as separate steps, which may block, with one sync after the last."""
+    cdef Request request = batch.request
+    cdef Task task
+    cdef const Queued *queued
+    cdef Py_ssize_t i
+    cdef int status
+    prepare_call(&task.call, request, NULL)
+    for i in range(len(batch.shapes)):
+        queued = &batch.commands()[i]
+        task.command = queued.command
+        task.call.argv = queued.argv
+        task.call.argc = queued.argc
+        prepare_job(&task)
+        status = handle.complete(&task, request.large is not None)
+        if status == RS_REFUSED:
+            rs_reply_error(&request.reply, request.err.text)
+        elif status != RS_OK:
+            raise_failure(<rs_status>status, &request.err)
+    if request.reply.tokens.failed:
+        raise MemoryError
+    return handle.settle(task.job.position, &request.err) if batch.shapes else 0
+
+
+cdef list collect(Handle handle, Batch batch, bint raise_on_error):
+    cdef Renderer renderer = handle.render(batch.request)
+    cdef list results = []
+    for shape in batch.shapes:
+        if renderer.next.kind != RS_TOKEN_ERROR:
+            results.append(handle.shaped(renderer, shape))
+        elif raise_on_error:
+            raise blame(batch, len(results), renderer.item(True))
+        else:
+            results.append(renderer.item(True))
+    return results
+
+
+cdef blame(Batch batch, size_t index, error):
+    """Add to an error which command it came from, as redis-py does."""
+    cdef const Queued *queued = &batch.commands()[index]
+    cdef size_t i
+    words = [queued.argv[i].data[:min(queued.argv[i].size, <size_t>LONGEST_SHOWN)]
+             for i in range(min(queued.argc, <size_t>LONGEST_SHOWN))]
+    line = b" ".join([words[0].upper(), *words[1:]]).decode("utf-8", "replace")
+    if len(line) > LONGEST_SHOWN:
+        line = line[:LONGEST_SHOWN] + "..."
+    error.args = (f"Command # {index + 1} ({line}) of pipeline caused error: {error}",)
+    return error

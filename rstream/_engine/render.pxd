@@ -1,0 +1,47 @@
+cimport cython
+from cpython.object cimport PyObject
+from libc.stdint cimport uint8_t, uint64_t
+
+from rstream._engine.core cimport rs_error, rs_reply, rs_token
+from rstream._engine.db cimport rs_reader, rs_shelf
+
+
+cdef enum:
+    LAYOUTS = 32
+    SHARED_TEXTS = 2048
+
+
+@cython.final
+cdef class Layout:
+    cdef bytes names  # packed
+    cdef const uint8_t *address  # at which they are in the run numbered `run`
+    cdef uint64_t run
+    cdef tuple keys
+    cdef bint met
+    cdef dict template  # None until the names are met again, and for good if one repeats
+    cdef PyObject **values  # those in `template`, borrowed from it
+    cdef uint8_t *misses  # by field: how often in a row its value was not among the shared texts
+
+
+@cython.final
+cdef class Renderer:
+    cdef bint decode
+    cdef rs_shelf *shelf
+    cdef rs_reader row_reader
+    cdef list layouts
+    cdef size_t layout_turn
+    cdef uint64_t run
+    cdef PyObject **shared_texts
+
+    # The reply that is being rendered.
+    cdef const rs_token *next
+    cdef bint plain
+    cdef rs_error *err
+
+    cdef void start(self, const rs_reply *reply, rs_error *err) noexcept
+
+    # Makes the reply's next item: in the plain RESP2 form, or with the shapes of Executor.finish().
+    cdef object item(self, bint plain)
+
+
+cdef Renderer new_renderer(rs_shelf *shelf, bint decode)

@@ -1,0 +1,328 @@
+"""A reply on its way out: tokens made into Python objects, after all locks are let go.
+
+Nearly all the time of a read is spent here, making and later freeing objects. So an entry's dict
+is a copy of the previous one's with the changed values replaced, and a value that keeps coming up
+is one shared object. Each renderer belongs to one request, and so to one thread at a time.
+"""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.dict cimport PyDict_Copy, PyDict_SetItem
+from cpython.list cimport PyList_GET_ITEM
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.tuple cimport PyTuple_GET_ITEM
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from rstream._engine.core cimport (
+    RS_ID_ROOM, RS_OK, RS_TOKEN_ARRAY, RS_TOKEN_CLAIMED, RS_TOKEN_DANGLING, RS_TOKEN_ENTRIES,
+    RS_TOKEN_ERROR, RS_TOKEN_ID, RS_TOKEN_INTEGER, RS_TOKEN_MAP, RS_TOKEN_NIL, RS_TOKEN_NIL_ARRAY,
+    RS_TOKEN_STREAMS, rs_calloc, rs_entry, rs_error, rs_format_id, rs_free, rs_id, rs_load32,
+    rs_load64, rs_read_string, rs_read_varint, rs_reply, rs_reply_tokens, rs_run_index, rs_slice,
+    rs_slice_equal, rs_status, rs_token,
+)
+from rstream._engine.db cimport (
+    rs_reader, rs_reader_close, rs_reader_entry, rs_reader_return, rs_reader_take, rs_shelf,
+)
+from rstream._engine.failures cimport raise_failure
+
+from rstream._errors import response_error
+
+
+cdef extern from "Python.h":
+    """
+    /* Before 3.12 the collector runs inside allocations, and would go over a long reply again and
+     * again while it is being built. No Python code runs meanwhile that could see it is off. */
+    #define pause_collector() (PY_VERSION_HEX < 0x030c0000 && PyGC_Disable())
+    """
+    bint pause_collector()
+    int PyGC_Enable()
+    bint PyUnicode_IS_COMPACT_ASCII(PyObject *text)
+    void *PyUnicode_DATA(PyObject *text)
+    Py_ssize_t PyUnicode_GET_LENGTH(PyObject *text)
+
+
+cdef enum:
+    LONGEST_KEPT = 512  # bytes of a value that may outlive its reply, in a template or shared
+    LONGEST_KEPT_NAMES = 16 << 10
+    HOPELESS = 32  # misses in a row, after which a field's values are only now and then looked up
+
+
+@cython.final
+cdef class Layout:
+    """One set of field names, and the fields of the last entry that had them."""
+
+    def __dealloc__(self):
+        rs_free(self.values)
+        rs_free(self.misses)
+
+
+cdef Renderer new_renderer(rs_shelf *shelf, bint decode):
+    cdef Renderer renderer = Renderer.__new__(Renderer)
+    renderer.shelf = shelf
+    renderer.decode = decode
+    renderer.layouts = []
+    return renderer
+
+
+@cython.final
+cdef class Renderer:
+    def __dealloc__(self):
+        cdef Py_ssize_t i
+        for i in range(SHARED_TEXTS if self.shared_texts else 0):
+            Py_XDECREF(self.shared_texts[i])
+        rs_free(self.shared_texts)
+        rs_reader_close(&self.row_reader)
+
+    cdef void start(self, const rs_reply *reply, rs_error *err) noexcept:
+        self.next = rs_reply_tokens(reply)
+        self.err = err
+
+    cdef object item(self, bint plain):
+        self.plain = plain
+        return make_item(self)
+
+
+cdef object make_item(Renderer self):
+    cdef const rs_token *token = self.next
+    self.next += 1
+    if token.kind == RS_TOKEN_ID:
+        return make_id(self, token.id)
+    if token.kind == RS_TOKEN_INTEGER:
+        return token.number
+    if token.kind == RS_TOKEN_ARRAY:
+        return make_list(self, token.number)
+    if token.kind == RS_TOKEN_STREAMS:
+        return make_pairs(self, token.number)
+    if token.kind == RS_TOKEN_MAP:
+        return make_list(self, 2 * token.number) if self.plain else make_map(self, token.number)
+    if token.kind == RS_TOKEN_NIL:
+        return None
+    if token.kind == RS_TOKEN_NIL_ARRAY:
+        return None if self.plain else []
+    if token.kind == RS_TOKEN_DANGLING:
+        return [make_id(self, token.id), None] if self.plain else (make_id(self, token.id), {})
+    if token.kind == RS_TOKEN_ENTRIES or token.kind == RS_TOKEN_CLAIMED:
+        return add_entries(self, token, [])[0]
+    if token.kind == RS_TOKEN_ERROR:
+        return response_error(
+            PyUnicode_DecodeUTF8(<const char *>token.text.data, token.text.size, "replace"))
+    return make_text(self, token.text)
+
+
+cdef inline object make_text(Renderer self, rs_slice text):
+    if self.decode:
+        return PyUnicode_DecodeUTF8(<const char *>text.data, text.size, NULL)
+    return PyBytes_FromStringAndSize(<const char *>text.data, text.size)
+
+
+cdef inline object make_id(Renderer self, rs_id id):
+    cdef uint8_t[RS_ID_ROOM] room
+    cdef uint8_t *text = room
+    return make_text(self, rs_slice(text, rs_format_id(text, id) - text))
+
+
+cdef list make_list(Renderer self, int64_t count):
+    cdef list items = []
+    while len(items) < count:
+        if self.next.kind == RS_TOKEN_ENTRIES or self.next.kind == RS_TOKEN_CLAIMED:
+            self.next += 1
+            add_entries(self, self.next - 1, items)
+        else:
+            items.append(make_item(self))
+    return items
+
+
+cdef list make_pairs(Renderer self, int64_t count):
+    cdef list pairs = []
+    cdef int64_t _
+    for _ in range(count):
+        key = make_item(self)
+        pairs.append([key, make_item(self)])
+    return pairs
+
+
+cdef dict make_map(Renderer self, int64_t count):
+    cdef dict mapping = {}
+    cdef int64_t _
+    for _ in range(count):
+        key = PyUnicode_DecodeUTF8(<const char *>self.next.text.data, self.next.text.size, NULL)
+        self.next += 1
+        mapping[key] = make_item(self)
+    return mapping
+
+
+# ---- Entries ----
+
+cdef list add_entries(Renderer self, const rs_token *token, list items):
+    cdef rs_reader borrowed
+    cdef bint sealed = token.run.block.is_sealed
+    cdef bint paused = token.run.count > 16 and pause_collector()
+    if sealed:
+        rs_reader_take(self.shelf, token.run.block, &borrowed)
+    try:
+        read_run(self, token, &borrowed if sealed else &self.row_reader, items)
+    finally:
+        if sealed:
+            rs_reader_return(self.shelf, &borrowed)
+        if paused:
+            PyGC_Enable()
+    return items
+
+
+cdef int read_run(Renderer self, const rs_token *token, rs_reader *reader, list items) except -1:
+    cdef rs_entry entry
+    cdef rs_status status
+    cdef uint32_t nth
+    cdef Layout layout = None
+    self.run += 1
+    for nth in range(token.run.count):
+        status = rs_reader_entry(reader, token.run.block, rs_run_index(&token.run, nth), &entry,
+                                 self.err)
+        if status != RS_OK:
+            raise_failure(status, self.err)
+        if layout is None or layout.address != entry.names.data:
+            layout = find_layout(self, entry.names)
+        id = make_id(self, entry.id)
+        if self.plain:
+            row = [id, make_flat_fields(self, layout, entry.values)]
+            if token.kind == RS_TOKEN_CLAIMED:
+                row += (token.idle, token.deliveries)
+            items.append(row)
+        elif token.kind == RS_TOKEN_CLAIMED:
+            items.append((id, make_fields(self, layout, entry.values), token.idle, token.deliveries))
+        else:
+            items.append((id, make_fields(self, layout, entry.values)))
+    return 0
+
+
+cdef Layout find_layout(Renderer self, rs_slice names):
+    cdef Py_ssize_t i, count = len(self.layouts)
+    cdef PyObject *known
+    for i in range(count):
+        known = PyList_GET_ITEM(self.layouts, i)
+        if ((<Layout>known).address == names.data and (<Layout>known).run == self.run
+                or holds_bytes(<PyObject *>(<Layout>known).names, names)):
+            (<Layout>known).address = names.data
+            (<Layout>known).run = self.run
+            return <Layout>known
+
+    cdef Layout layout = make_layout(self, names)
+    if names.size > LONGEST_KEPT_NAMES:
+        pass
+    elif count < LAYOUTS:
+        self.layouts.append(layout)
+    else:
+        self.layout_turn += 1
+        self.layouts[self.layout_turn % LAYOUTS] = layout
+    return layout
+
+
+cdef Layout make_layout(Renderer self, rs_slice names):
+    cdef Layout layout = Layout.__new__(Layout)
+    cdef const uint8_t *at = names.data
+    cdef size_t fields = rs_read_varint(&at)
+    layout.names = PyBytes_FromStringAndSize(<const char *>names.data, names.size)
+    layout.address = names.data
+    layout.run = self.run
+    layout.keys = tuple([make_text(self, rs_read_string(&at)) for _ in range(fields)])
+    return layout
+
+
+cdef int start_template(Renderer self, Layout layout) except -1:
+    cdef size_t fields = len(layout.keys)
+    if self.shared_texts == NULL:
+        self.shared_texts = <PyObject **>rs_calloc(SHARED_TEXTS, sizeof(PyObject *))
+    layout.misses = <uint8_t *>rs_calloc(fields, 1)
+    layout.values = <PyObject **>rs_calloc(fields, sizeof(PyObject *))
+    if self.shared_texts == NULL or layout.misses == NULL or layout.values == NULL:
+        raise MemoryError
+    template = dict.fromkeys(layout.keys)
+    if <size_t>len(template) == fields:
+        layout.template = template
+    return 0
+
+
+cdef list make_flat_fields(Renderer self, Layout layout, const rs_slice *values):
+    cdef list fields = []
+    cdef Py_ssize_t i
+    for i in range(len(layout.keys)):
+        fields.append(<object>PyTuple_GET_ITEM(layout.keys, i))
+        fields.append(make_text(self, values[i]))
+    return fields
+
+
+cdef inline dict make_fields(Renderer self, Layout layout, const rs_slice *values):
+    cdef Py_ssize_t i, count = len(layout.keys)
+    cdef bint any_long = False
+    cdef dict fields
+    if layout.template is None:
+        # Names that are met only once are not worth a template.
+        if layout.met and layout.misses == NULL:
+            start_template(self, layout)
+        layout.met = True
+        fields = {}
+        for i in range(count):
+            PyDict_SetItem(fields, <object>PyTuple_GET_ITEM(layout.keys, i),
+                           make_text(self, values[i]))
+        return fields
+
+    for i in range(count):
+        if values[i].size > LONGEST_KEPT:
+            any_long = True
+        elif not holds(self, layout.values[i], values[i]):
+            value = share_text(self, values[i], &layout.misses[i])
+            PyDict_SetItem(layout.template, <object>PyTuple_GET_ITEM(layout.keys, i), value)
+            layout.values[i] = <PyObject *>value
+    fields = PyDict_Copy(layout.template)
+    for i in range(count if any_long else 0):
+        if values[i].size > LONGEST_KEPT:
+            PyDict_SetItem(fields, <object>PyTuple_GET_ITEM(layout.keys, i),
+                           make_text(self, values[i]))
+    return fields
+
+
+cdef inline bint holds_bytes(PyObject *known, rs_slice text) noexcept:
+    return rs_slice_equal(text, rs_slice(<const uint8_t *>PyBytes_AS_STRING(<object>known),
+                                         PyBytes_GET_SIZE(<object>known)))
+
+
+cdef inline bint holds(Renderer self, PyObject *known, rs_slice text) noexcept:
+    """Whether an object that make_text() made, or NULL, is surely what it would make of `text`."""
+    if known == NULL:
+        return False
+    if not self.decode:
+        return holds_bytes(known, text)
+    return PyUnicode_IS_COMPACT_ASCII(known) and rs_slice_equal(
+        text, rs_slice(<const uint8_t *>PyUnicode_DATA(known), PyUnicode_GET_LENGTH(known)))
+
+
+cdef inline object share_text(Renderer self, rs_slice text, uint8_t *misses):
+    misses[0] += 1  # wraps, which gives a hopeless field another chance
+    if misses[0] > HOPELESS or text.size == 0:
+        return make_text(self, text)
+    cdef PyObject **slot = &self.shared_texts[sample_hash(text) % SHARED_TEXTS]
+    if holds(self, slot[0], text):
+        misses[0] = 0
+        return <object>slot[0]
+    made = make_text(self, text)
+    Py_XDECREF(slot[0])
+    Py_INCREF(made)
+    slot[0] = <PyObject *>made
+    return made
+
+
+cdef inline size_t sample_hash(rs_slice text) noexcept:
+    """Of the size and of bytes at both ends and in the middle. A collision only costs an object."""
+    cdef const uint8_t *data = text.data
+    cdef size_t size = text.size
+    cdef uint64_t sample
+    if size >= 8:
+        sample = rs_load64(data) + 3 * rs_load64(data + size // 2 - 4) + 5 * rs_load64(data + size - 8)
+        sample ^= sample >> 32
+    elif size >= 4:
+        sample = rs_load32(data) + (<uint64_t>rs_load32(data + size - 4) << 16)
+    else:
+        sample = data[0] | data[size // 2] << 8 | data[size - 1] << 16
+    return (sample + size) * 0x9E3779B97F4A7C15ULL >> 44

@@ -1,0 +1,212 @@
+"""A command on its way in: Python values encoded into an argument vector.
+
+Encoding may run Python code, so it is all done before any lock is taken. The arguments are then
+copies, or immutable objects that the request keeps alive, so nothing can change them.
+"""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
+from cpython.dict cimport PyDict_Next
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
+from cpython.tuple cimport PyTuple_GET_ITEM
+from libc.stdint cimport int64_t, uint8_t
+
+from rstream._engine.core cimport (
+    RS_MAX_ENTRY_BYTES, RS_NUMBER_ROOM, rs_arena_alloc, rs_arena_free, rs_arena_reset, rs_buf_free,
+    rs_buf_reset, rs_copy, rs_format_double, rs_format_i64, rs_reply_free, rs_reply_reset, rs_slice,
+)
+from rstream._engine.rules.call cimport Command
+
+import sys
+
+from rstream._errors import DataError
+
+
+cdef extern from "Python.h":
+    bint PyBytes_CheckExact(PyObject *value)
+    bint PyFloat_CheckExact(PyObject *value)
+    bint PyLong_CheckExact(PyObject *value)
+    bint PyUnicode_CheckExact(PyObject *value)
+    bint PyUnicode_IS_COMPACT_ASCII(PyObject *text)
+    void *PyUnicode_DATA(PyObject *text)
+    Py_ssize_t PyUnicode_GET_LENGTH(PyObject *text)
+
+
+cdef enum:
+    LARGEST_COPIED = 32 << 10
+
+
+@cython.final
+cdef class Request:
+    def __dealloc__(self):
+        rs_reply_free(&self.reply)
+        rs_buf_free(&self.arguments)
+        rs_arena_free(&self.arena)
+
+    cdef void reset(self) noexcept:
+        rs_reply_reset(&self.reply)
+        rs_buf_reset(&self.arguments)
+        rs_arena_reset(&self.arena)
+        if self.large is not None:
+            self.large = None
+
+    cdef int add_name(self, const Command *command) except -1:
+        cdef const uint8_t *word = <const uint8_t *>command.name
+        cdef size_t size = 0
+        while word[size]:
+            if word[size] == b"|":
+                self.add_slice(rs_slice(word, size))
+                return self.add_word(<const char *>word + size + 1)
+            size += 1
+        return self.add_slice(rs_slice(word, size))
+
+    cdef int add_request(self, Request other) except -1:
+        cdef size_t i
+        if other.large is not None:
+            keep(self, other.large)
+        for i in range(other.argc()):
+            if not add_copy(self, other.argv()[i].data, other.argv()[i].size):
+                self.add_slice(other.argv()[i])
+        return 0
+
+    cdef int add(self, value) except -1:
+        return 0 if add_simple(self, <PyObject *>value) else add_encoded(self, encode(value))
+
+    cdef int add_integer(self, int64_t number) except -1:
+        cdef uint8_t *text = allocate(self, RS_NUMBER_ROOM)
+        return self.add_slice(rs_slice(text, rs_format_i64(text, number) - text))
+
+    cdef int add_each(self, values) except -1:
+        cdef tuple items = tuple(values)
+        cdef Py_ssize_t i
+        for i in range(len(items)):
+            if not add_simple(self, PyTuple_GET_ITEM(items, i)):
+                add_encoded(self, encode(items[i]))
+        return 0
+
+    cdef int add_pairs(self, mapping) except -1:
+        if not add_simple_items(self, mapping, True, True):
+            for key, value in items_of(mapping):
+                self.add(key)
+                self.add(value)
+        return 0
+
+    cdef int add_columns(self, mapping) except -1:
+        cdef size_t start = self.arguments.size
+        with cython.critical_section(mapping):
+            if (add_simple_items(self, mapping, True, False)
+                    and add_simple_items(self, mapping, False, True)):
+                return 0
+        self.arguments.size = start
+        items = items_of(mapping)
+        for key, _ in items:
+            self.add(key)
+        for _, value in items:
+            self.add(value)
+        return 0
+
+
+cdef inline uint8_t *allocate(Request request, size_t size) except NULL:
+    cdef uint8_t *memory = <uint8_t *>rs_arena_alloc(&request.arena, size)
+    if memory == NULL:
+        raise MemoryError
+    return memory
+
+
+cdef inline int add_copy(Request request, const void *data, size_t size) except -1:
+    if size > LARGEST_COPIED:
+        return False
+    cdef uint8_t *copy = allocate(request, size)
+    rs_copy(copy, <const uint8_t *>data, size)
+    request.add_slice(rs_slice(copy, size))
+    return True
+
+
+cdef inline int add_simple(Request request, PyObject *value) except -1:
+    """Add a value if that takes no Python code and no new object. Return whether it did."""
+    cdef int overflow
+    cdef int64_t number
+    cdef uint8_t *text
+    if PyUnicode_CheckExact(value):
+        return (PyUnicode_IS_COMPACT_ASCII(value)
+                and add_copy(request, PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value)))
+    if PyBytes_CheckExact(value):
+        return add_copy(request, PyBytes_AS_STRING(<object>value), PyBytes_GET_SIZE(<object>value))
+    if PyLong_CheckExact(value):
+        number = PyLong_AsLongLongAndOverflow(<object>value, &overflow)
+        return not overflow and not request.add_integer(number)
+    if PyFloat_CheckExact(value):
+        text = allocate(request, RS_NUMBER_ROOM)
+        request.add_slice(
+            rs_slice(text, rs_format_double(text, PyFloat_AS_DOUBLE(<object>value)) - text))
+        return True
+    return False
+
+
+cdef inline int add_simple_items(Request request, mapping, bint keys, bint values) except -1:
+    """Add all of a plain dict of simple values and return True, or else add nothing."""
+    cdef size_t start = request.arguments.size
+    cdef Py_ssize_t position = 0
+    cdef PyObject *key
+    cdef PyObject *value
+    if type(mapping) is not dict:
+        return False
+    with cython.critical_section(mapping):
+        while PyDict_Next(mapping, &position, &key, &value):
+            if keys and not add_simple(request, key) or values and not add_simple(request, value):
+                request.arguments.size = start
+                return False
+    return True
+
+
+cdef list items_of(mapping):
+    """Encode a mapping's items, which may run code that changes it."""
+    cdef list items = list(mapping.items())
+    encoded = [(encode(key), encode(value)) for key, value in items]
+    if len(mapping) != len(items):
+        raise DataError("the dict changed size while it was being read")
+    return encoded
+
+
+cdef int keep(Request request, borrowed) except -1:
+    if request.large is None:
+        request.large = []
+    request.large.append(borrowed)
+    return 0
+
+
+cdef int add_encoded(Request request, bytes value) except -1:
+    cdef size_t size = len(value)
+    if add_copy(request, PyBytes_AS_STRING(value), size):
+        return 0
+    keep(request, value)
+    return request.add_slice(rs_slice(<const uint8_t *>PyBytes_AS_STRING(value), size))
+
+
+cdef bytes encode(value):
+    if type(value) is bytes:
+        return within_limit(value, len(value))
+    if isinstance(value, str):
+        return str.encode(within_limit(value, str.__len__(value)))
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        view = memoryview(value)
+        return within_limit(view, view.nbytes).tobytes()
+    numpy = sys.modules.get("numpy")
+    if numpy is not None and isinstance(value, (numpy.integer, numpy.floating)):
+        # str() of a float32 is its own shortest form: 0.1, where float() gives 0.10000000149...
+        if not isinstance(value, numpy.timedelta64):
+            return repr(int(value) if isinstance(value, numpy.integer)
+                        else float(str(value))).encode()
+    elif isinstance(value, (int, float)) and not isinstance(value, bool):
+        return repr(value).encode()
+    raise DataError(f"Invalid input of type: '{type(value).__name__}'. "
+                    "Convert to a bytes, string, int or float first.")
+
+
+cdef within_limit(value, size_t size):
+    if size > RS_MAX_ENTRY_BYTES:
+        raise DataError(f"a value of {size} bytes is past the limit of "
+                        f"{RS_MAX_ENTRY_BYTES >> 20} MiB")
+    return value

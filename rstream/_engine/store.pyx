@@ -1,0 +1,72 @@
+"""The Store: redis-py's methods, run at once."""
+
+from rstream._engine.commands cimport Commands
+from rstream._engine.handle cimport Handle
+from rstream._engine.request cimport Request
+
+from rstream._engine.client import Client
+from rstream._engine.pipeline import Pipeline
+
+
+cdef class Store(Commands):
+    """A handle on a store, made by `rstream.open`: a drop-in for `redis.Redis` on streams.
+
+    It may be shared between threads and inherited through `fork`.
+    """
+
+    cdef readonly Handle _handle
+    cdef object __weakref__
+
+    def __cinit__(self, path, sync, decode_responses):
+        self._handle = Handle(path, sync, decode_responses)
+
+    def __init__(self, path, sync, decode_responses):
+        pass
+
+    def __class_getitem__(cls, item):
+        return cls
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exc_info):
+        self.close()
+
+    def __reduce__(self):
+        raise TypeError("a Store cannot be pickled: pass its path, and open it in each process")
+
+    cdef object finish(self, Request request, shape):
+        try:
+            return self._handle.execute(request, NULL, shape)
+        finally:
+            self.recycle(request)
+
+    def close(self):
+        """Sync what was written, in every mode, and let go of the files.
+
+        Reads that other threads are blocked in, and all later calls, raise StorageError. Closing
+        again does nothing.
+        """
+        self._handle.close()
+
+    def sync(self):
+        """Return once a power cut can no longer take back any write made so far, by anyone."""
+        self._handle.sync()
+
+    def pipeline(self, transaction=True, shard_hint=None):
+        """Return a `Pipeline`, which queues commands until `execute` and then syncs once.
+
+        With `transaction` they take effect as one step, and after a crash all or none are there.
+        """
+        return Pipeline(self._handle, transaction)
+
+    def client(self):
+        """Return a `Client`, whose `execute_command` also takes MULTI, EXEC and WATCH."""
+        return Client(self._handle)
+
+    def scan_iter(self, match=None, count=None, _type=None, **kwargs):
+        """Yield every key that `scan` finds, from start to end."""
+        cursor = None
+        while cursor != 0:
+            cursor, keys = self.scan(cursor or 0, match, count, _type)
+            yield from keys
