@@ -1,5 +1,6 @@
 from typing import Any
 
+from rstream._engine.executor import PLAIN as PLAIN
 from rstream._engine.group_commands import GroupCommands
 from rstream._types import Encodable, Text
 

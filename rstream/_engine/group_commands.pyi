@@ -1,17 +1,28 @@
-from typing import Any, Literal, overload
+from typing import Any, Generic, Literal, overload, type_check_only
+
+from typing_extensions import TypedDict
 
 from rstream._engine.stream_commands import StreamCommands
-from rstream._types import (
-    Entry,
-    EntryId,
-    Name,
-    PendingEntry,
-    PendingSummary,
-    Positions,
-    RefPolicy,
-    Streams,
-    Text,
-)
+from rstream._types import Entry, EntryId, Name, Positions, RefPolicy, Streams, Text
+
+@type_check_only
+class PendingConsumer(TypedDict, Generic[Text]):
+    name: Text
+    pending: int
+
+@type_check_only
+class PendingSummary(TypedDict, Generic[Text]):
+    pending: int
+    min: Text | None
+    max: Text | None
+    consumers: list[PendingConsumer[Text]]
+
+@type_check_only
+class PendingEntry(TypedDict, Generic[Text]):
+    message_id: Text
+    consumer: Text
+    time_since_delivered: int
+    times_delivered: int
 
 class GroupCommands(StreamCommands[Text]):
     def xgroup_create(

@@ -1,13 +1,18 @@
 from typing import Any
 
-from typing_extensions import Self
+from typing_extensions import Self, disjoint_base
 
 from rstream._engine.commands import Commands
 from rstream._types import Name, Text
 
+@disjoint_base
+class Batch: ...
+
 # The inherited methods are typed for the time between watch() and multi(), when they run at once
 # and their results matter. At other times they queue their command and return the pipeline.
+@disjoint_base
 class Pipeline(Commands[Text]):
+    def __class_getitem__(cls, item: object) -> type[Self]: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *exc_info: object) -> None: ...
     def __len__(self) -> int: ...

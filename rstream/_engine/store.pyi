@@ -1,14 +1,16 @@
 from collections.abc import Iterator
 
-from typing_extensions import Self
+from typing_extensions import Self, disjoint_base
 
 from rstream._engine.client import Client
 from rstream._engine.commands import Commands
 from rstream._engine.pipeline import Pipeline
 from rstream._types import Name, SyncMode, Text
 
+@disjoint_base
 class Store(Commands[Text]):
     def __init__(self, path: bytes | None, sync: SyncMode, decode_responses: bool) -> None: ...
+    def __class_getitem__(cls, item: object) -> type[Self]: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *exc_info: object) -> None: ...
     def close(self) -> None: ...

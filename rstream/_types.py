@@ -1,9 +1,9 @@
-"""Names that the stubs share. There is no such module at run time."""
+"""Types that the stubs share. Only type checkers import this, and they bring typing_extensions."""
 
 from os import PathLike
-from typing import Any, Generic, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from typing_extensions import TypedDict, TypeVar
+from typing_extensions import TypeVar
 
 # What replies are made of: `bytes`, or `str` with decode_responses.
 Text = TypeVar("Text", bound=bytes | str, default=Any)
@@ -21,19 +21,3 @@ Positions: TypeAlias = dict[Any, Any]  # Name to EntryId
 
 Entry: TypeAlias = tuple[Text, dict[Text, Text]]
 Streams: TypeAlias = list[list[Any]]  # each is [name, entries]
-
-class PendingConsumer(TypedDict, Generic[Text]):
-    name: Text
-    pending: int
-
-class PendingSummary(TypedDict, Generic[Text]):
-    pending: int
-    min: Text | None
-    max: Text | None
-    consumers: list[PendingConsumer[Text]]
-
-class PendingEntry(TypedDict, Generic[Text]):
-    message_id: Text
-    consumer: Text
-    time_since_delivered: int
-    times_delivered: int
