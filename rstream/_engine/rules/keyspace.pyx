@@ -1,6 +1,6 @@
 """Commands on keys as such. A store is one database, number 0, and every key holds a stream."""
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t, uint64_t
 
 from rstream._engine.core cimport (
     RS_OK, RS_TRY, rs_effect_copy, rs_effect_drop, rs_effect_flush, rs_effect_rename, rs_name,
@@ -91,20 +91,26 @@ cdef rs_status copy(Call *call) noexcept nogil:
 
 cdef rs_status parse_copy(Call *call, bint *replace) noexcept nogil:
     cdef size_t at = 3
-    cdef int64_t database
     replace[0] = False
     while at < call.argc:
         if is_word(call.argv[at], "replace"):
             replace[0] = True
             at += 1
         elif is_option(call, at, "db", 1):
-            RS_TRY(parse_integer(call, call.argv[at + 1], &database))
-            if database != 0:
-                return refuse(call, "ERR DB index is out of range")
+            RS_TRY(check_database(call, call.argv[at + 1]))
             at += 2
         else:
             return refuse_syntax(call)
     return RS_OK
+
+
+cdef rs_status check_database(Call *call, rs_slice text) noexcept nogil:
+    cdef int64_t index
+    RS_TRY(parse_integer(call, text, &index))
+    if not INT32_MIN <= index <= INT32_MAX:
+        return refuse(call, "ERR value is out of range, value must between -2147483648 and "
+                            "2147483647")
+    return RS_OK if index == 0 else refuse(call, "ERR DB index is out of range")
 
 
 cdef rs_status dbsize(Call *call) noexcept nogil:
