@@ -8,8 +8,9 @@ import random
 import tempfile
 from collections import defaultdict
 
+import hypothesis
 import pytest
-from hypothesis import Phase, settings
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -29,12 +30,12 @@ STREAMS = ("a", "b")
 GROUPS = ("g", "h")
 
 # Repeats are weights: most calls should meet the long stream and its busy group.
-keys = st.sampled_from(["a", "a", "a", "a", "b", "b", "c"])
-groups = st.sampled_from(["g", "g", "g", "h", "h", "i"])
+keys = st.sampled_from(["a"] * 12 + ["b"] * 3 + ["c"])
+groups = st.sampled_from(["g"] * 12 + ["h"] * 3 + ["i"])
 consumers = st.sampled_from(["ann", "bob", "cat"])
 counts = st.sampled_from([1, 2, 10, 100, NODE_ENTRIES, NODE_ENTRIES + 100])
 idle_times = st.sampled_from([0, HOUR, 2 * HOUR])
-idle_limits = st.sampled_from([0, 0, HOUR // 2, 3 * HOUR // 2])
+idle_limits = st.sampled_from([0, 0, 0, HOUR // 2, 3 * HOUR // 2])
 seeds = st.integers(0, 2**16)
 
 # Indexes, modulo its length, into the IDs that a stream has had or a group has delivered.
@@ -157,7 +158,9 @@ class StoreAndRedis(RuleBasedStateMachine):
         for key in STREAMS:
             for group in GROUPS:
                 self.call("xgroup_create", key, group, id="0")
-        self.call("xreadgroup", "g", "ann", {"a": ">"}, count=read)
+                self.call("xreadgroup", group, "ann", {key: ">"}, count=3)
+        self.call("xreadgroup", "g", "bob", {"a": ">"}, count=read)
+        self.call("xclaim", "a", "g", "cat", 0, self.delivered["a", "g"][1::3], idle=HOUR)
         if sealed:
             self.seal_nodes()
 
@@ -352,25 +355,24 @@ class StoreAndRedis(RuleBasedStateMachine):
         self.call("expiretime", key)
 
 
-def budget():
-    """A fifth of the profile's examples, since each is long. Shrinking one takes minutes."""
-    profile = settings()
-    phases = [Phase.generate] if profile.derandomize else profile.phases
-    return settings(max_examples=profile.max_examples // 5, stateful_step_count=60, phases=phases)
-
-
 def text(value):
     return value if isinstance(value, str) else value.decode()
 
 
 @pytest.mark.parametrize(
-    ("on_disk", "decode_responses"),
-    [(False, False), (False, True), (True, False)],
+    ("on_disk", "decode_responses", "share"),
+    [(False, False, 0.5), (False, True, 0.2), (True, False, 0.2)],
     ids=["memory", "memory-decoded", "disk"],
 )
-def test_store_and_redis_give_the_same_results(server, on_disk, decode_responses):
+def test_store_and_redis_give_the_same_results(request, server, on_disk, decode_responses, share):
+    def machine():
+        return StoreAndRedis(oracle, on_disk=on_disk, decode_responses=decode_responses)
+
+    # Examples are long, so each case takes only a share of the profile's, and its own.
+    profile = settings()
+    budget = settings(max_examples=int(profile.max_examples * share), stateful_step_count=60)
+    if profile.derandomize:
+        machine = hypothesis.seed(request.node.name)(machine)
+        budget = settings(budget, phases=[hypothesis.Phase.generate])  # shrinking takes minutes
     with server.client(decode_responses=decode_responses) as oracle:
-        run_state_machine_as_test(
-            lambda: StoreAndRedis(oracle, on_disk=on_disk, decode_responses=decode_responses),
-            settings=budget(),
-        )
+        run_state_machine_as_test(machine, settings=budget)
