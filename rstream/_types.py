@@ -11,9 +11,10 @@ Text = TypeVar("Text", bound=bytes | str, default=Any)
 Encodable: TypeAlias = bytes | bytearray | memoryview | str | int | float
 Name: TypeAlias = bytes | bytearray | memoryview | str
 EntryId: TypeAlias = bytes | bytearray | memoryview | str | int
-RefPolicy: TypeAlias = Literal["KEEPREF", "DELREF", "ACKED"]
+# Spelt as unions, since stubtest takes them for such and checks that they are.
+RefPolicy: TypeAlias = Literal["KEEPREF"] | Literal["DELREF"] | Literal["ACKED"]
 Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
-SyncMode: TypeAlias = Literal["always", "everysec", "never"]
+SyncMode: TypeAlias = Literal["always"] | Literal["everysec"] | Literal["never"]
 
 # `dict` is invariant, so naming the unions here would refuse a plain dict[str, int].
 Fields: TypeAlias = dict[Any, Any]  # Encodable to Encodable
