@@ -32,6 +32,10 @@ modules = cythonize(
         "auto_pickle": False,
         "autotestdict": False,
         "cdivision": True,
+        # Plain method descriptors, which the interpreter calls fastest, with their signatures.
+        "binding": False,
+        "embedsignature": True,
+        "embedsignature.format": "clinic",
     },
 )
 engine = Extension(
@@ -39,8 +43,8 @@ engine = Extension(
     sources=[module.sources[0] for module in modules] + sorted(glob("csrc/*/*.c")),
     depends=glob("csrc/*/*.h"),
     include_dirs=["csrc"],
-    define_macros=[("_GNU_SOURCE", "1")],
-    extra_compile_args=["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-pthread"],
+    define_macros=[("_GNU_SOURCE", "1"), ("CYTHON_CLINE_IN_TRACEBACK", "0")],
+    extra_compile_args=["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-pthread", "-fno-plt"],
     # A machine without zstd's development files has the library only under its soname.
     extra_link_args=["-pthread", "-lzstd" if sys.platform == "darwin" else "-l:libzstd.so.1"],
 )

@@ -32,6 +32,32 @@ def test_one_entry_wakes_every_plain_reader(store):
     assert [reader.result(PATIENCE) for reader in readers] == [[[b"s", [entry(1)]]]] * 3
 
 
+def test_waiters_are_served_in_order_of_arrival_and_before_the_writers_next_call(store):
+    store.xgroup_create("s", "g", mkstream=True)
+    readers = [blocked_in_group(store, name, count=1) for name in ("ann", "bob", "cat")]
+    with store.pipeline() as transaction:
+        for n in (1, 2, 3):
+            add(transaction, n)
+        transaction.execute()
+    assert store.xreadgroup("g", "late", {"s": ">"}) == []
+    assert [row["consumer"] for row in store.xpending_range("s", "g", "-", "+", 9)] == [
+        b"ann",
+        b"bob",
+        b"cat",
+    ]
+    store.delete("s")
+    assert [reader.result(PATIENCE) for reader in readers] == [[entry(n)] for n in (1, 2, 3)]
+
+
+def test_waiter_learns_of_its_groups_end_although_another_takes_its_name(store):
+    store.xgroup_create("s", "g", mkstream=True)
+    reader = blocked_in_group(store)
+    store.xgroup_destroy("s", "g")
+    store.xgroup_create("s", "g")
+    with pytest.raises(rstream.ResponseError, match="NOGROUP"):
+        reader.result(PATIENCE)
+
+
 def test_dollar_means_what_is_added_after_the_read_began(store):
     fill(store, 1)
     reader = blocked(store.xread, {"s": "$"})

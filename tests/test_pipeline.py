@@ -159,6 +159,33 @@ def test_watch_that_has_ended_aborts_nothing(client, ending):
         assert pipeline.xlen("s").execute() == [1]
 
 
+def test_unwatch_after_multi_is_too_late(client):
+    with client.pipeline() as pipeline:
+        pipeline.execute_command("WATCH", "s")
+        pipeline.multi()
+        pipeline.unwatch()
+        fill(client, 1)
+        with pytest.raises(redis.WatchError):
+            pipeline.xlen("s").execute()
+
+
+def test_transaction_helper_runs_its_function_again_after_a_conflict(client):
+    lengths = []
+
+    def append_length(pipeline):
+        lengths.append(pipeline.xlen("s"))
+        if len(lengths) == 1:
+            fill(client, 1)
+        pipeline.multi()
+        pipeline.xadd("s", {"length": lengths[-1]}, id="2-0")
+
+    assert client.transaction(append_length, "s") == [b"2-0"]
+    assert lengths == [0, 1]
+    assert "s" in client
+    del client["s"]
+    assert "s" not in client
+
+
 def test_threads_that_retry_on_watch_error_lose_no_update(any_store):
     def count_up():
         for _ in range(100):

@@ -33,18 +33,21 @@ void *rs_arena_grow(rs_arena *arena, size_t size) {
     struct rs_arena_chunk *chunk = rs_malloc(sizeof *chunk + capacity);
     if (!chunk) return NULL;
     *chunk = (struct rs_arena_chunk){arena->chunks, capacity};
-    *arena = (rs_arena){chunk, chunk->data + size, chunk->data + capacity};
+    *arena = (rs_arena){chunk, chunk->data, chunk->data + size, chunk->data + capacity,
+                        chunk->older || capacity > CHUNK_SIZE};
     return chunk->data;
 }
 
-void rs_arena_reset(rs_arena *arena) {
+void rs_arena_shrink(rs_arena *arena) {
     struct rs_arena_chunk *chunk = arena->chunks;
     while (chunk && (chunk->older || chunk->size > CHUNK_SIZE)) {
         struct rs_arena_chunk *older = chunk->older;
         rs_free(chunk);
         chunk = older;
     }
-    *arena = chunk ? (rs_arena){chunk, chunk->data, chunk->data + chunk->size} : (rs_arena){0};
+    *arena = (rs_arena){0};
+    if (chunk)
+        *arena = (rs_arena){chunk, chunk->data, chunk->data, chunk->data + chunk->size, false};
 }
 
 void rs_arena_free(rs_arena *arena) {

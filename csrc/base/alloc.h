@@ -12,10 +12,12 @@ void rs_free(void *memory);
 /* Hands out memory that never moves and is all freed at once. All zeros is an empty arena. */
 typedef struct {
     struct rs_arena_chunk *chunks; /* newest first */
-    uint8_t *next, *end;
+    uint8_t *start, *next, *end;   /* in the newest */
+    bool overgrown;                /* it has more than one small chunk */
 } rs_arena;
 
 RS_MUST_CHECK void *rs_arena_grow(rs_arena *arena, size_t size);
+void rs_arena_shrink(rs_arena *arena);
 
 /* Aligned to 8 bytes. NULL if out of memory. */
 RS_MUST_CHECK static inline void *rs_arena_alloc(rs_arena *arena, size_t size) {
@@ -26,7 +28,11 @@ RS_MUST_CHECK static inline void *rs_arena_alloc(rs_arena *arena, size_t size) {
 }
 
 /* Ends every allocation, and keeps one small chunk for the next use. */
-void rs_arena_reset(rs_arena *arena);
+static inline void rs_arena_reset(rs_arena *arena) {
+    if (RS_UNLIKELY(arena->overgrown)) rs_arena_shrink(arena);
+    arena->next = arena->start;
+}
+
 void rs_arena_free(rs_arena *arena);
 
 #endif

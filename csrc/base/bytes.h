@@ -66,7 +66,10 @@ static inline uint8_t *rs_copy(uint8_t *to, const uint8_t *from, size_t size) {
 static inline bool rs_slice_equal(rs_slice a, rs_slice b) {
     size_t size = a.size;
     if (size != b.size) return false;
-    if (size > 16) return memcmp(a.data, b.data, size) == 0;
+    if (size > 32) return memcmp(a.data, b.data, size) == 0;
+    if (size > 16)
+        return memcmp(a.data, b.data, 16) == 0 &&
+               memcmp(a.data + size - 16, b.data + size - 16, 16) == 0;
     if (size >= 8)
         return rs_load64(a.data) == rs_load64(b.data) &&
                rs_load64(a.data + size - 8) == rs_load64(b.data + size - 8);

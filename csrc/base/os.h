@@ -21,6 +21,31 @@ int64_t rs_os_now_ms(void);    /* Unix time */
 int64_t rs_os_steady_us(void); /* never steps; the same in every process */
 void rs_os_sleep_us(int64_t microseconds);
 
+/* Reading the time is a sixth of an append, and reading the CPU's counter costs half as much. So
+ * the millisecond is remembered for as long as the counter shows that it cannot have ended.
+ * All zeros is ready for use. For one thread at a time. */
+typedef struct {
+    int64_t ms;
+    uint64_t read_at, lasts; /* in ticks */
+} rs_clock;
+
+static inline uint64_t rs_os_ticks(void) {
+    uint64_t ticks = 0;
+#if defined(__aarch64__)
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+#elif defined(__x86_64__)
+    ticks = __builtin_ia32_rdtsc();
+#endif
+    return ticks;
+}
+
+int64_t rs_os_read_clock(rs_clock *clock);
+
+/* The same as rs_os_now_ms(). */
+static inline int64_t rs_clock_ms(rs_clock *clock) {
+    return rs_os_ticks() - clock->read_at < clock->lasts ? clock->ms : rs_os_read_clock(clock);
+}
+
 /* Sleeps while `*word` is `expected`, for at most the time given. May return early. */
 void rs_os_wait(_Atomic uint32_t *word, uint32_t expected, int64_t microseconds);
 void rs_os_wake(_Atomic uint32_t *word, int most);
@@ -89,6 +114,8 @@ RS_MUST_CHECK rs_status rs_os_write_zeros(const rs_file *file, uint64_t from, ui
 /* Really allocates a range that holds no data, extending the file if need be. */
 RS_MUST_CHECK rs_status rs_os_allocate(const rs_file *file, uint64_t from, uint64_t to,
                                        rs_error *err);
+/* Allocates the runs of zeros that a tool which copied the file has left as holes. */
+RS_MUST_CHECK rs_status rs_os_fill_holes(const rs_file *file, rs_error *err);
 RS_MUST_CHECK rs_status rs_os_truncate(const rs_file *file, uint64_t size, rs_error *err);
 /* Makes the content and size survive a power cut. */
 RS_MUST_CHECK rs_status rs_os_sync(const rs_file *file, rs_error *err);

@@ -239,6 +239,20 @@ rs_status rs_os_allocate(const rs_file *file, uint64_t from, uint64_t to, rs_err
     return rs_os_write_zeros(file, from, to, err);
 }
 
+rs_status rs_os_fill_holes(const rs_file *file, rs_error *err) {
+#ifdef __linux__
+    struct stat status;
+    if (fstat(file->fd, &status)) return file_failed(file, errno, "inspect", err);
+    if (status.st_blocks * 512 >= status.st_size) return RS_OK;
+    int result;
+    RETRYING(result, fallocate(file->fd, 0, 0, status.st_size));
+    if (result && errno != EOPNOTSUPP) return file_failed(file, errno, "allocate", err);
+#else
+    (void)file, (void)err;
+#endif
+    return RS_OK;
+}
+
 rs_status rs_os_truncate(const rs_file *file, uint64_t size, rs_error *err) {
     int result;
     RETRYING(result, ftruncate(file->fd, (off_t)size));

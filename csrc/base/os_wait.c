@@ -29,9 +29,28 @@ bool rs_os_portable(void) {
 }
 
 int64_t rs_os_now_ms(void) {
+    return rs_os_read_clock(&(rs_clock){0});
+}
+
+/* No more than the counter really makes in a millisecond. */
+static uint64_t ticks_per_ms(void) {
+#if defined(__aarch64__)
+    uint64_t frequency;
+    __asm__("mrs %0, cntfrq_el0" : "=r"(frequency));
+    return frequency / 1100;
+#elif defined(__x86_64__)
+    return 500000; /* the rate is not to be had cheaply, and is above 0.5 GHz */
+#else
+    return 0;
+#endif
+}
+
+int64_t rs_os_read_clock(rs_clock *clock) {
+    clock->read_at = rs_os_ticks();
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return RS_MAX(1, (int64_t)now.tv_sec * 1000 + (uint32_t)now.tv_nsec / 1000000);
+    clock->lasts = (1000000 - (uint32_t)now.tv_nsec % 1000000) * ticks_per_ms() / 1000000;
+    return clock->ms = RS_MAX(1, (int64_t)now.tv_sec * 1000 + (uint32_t)now.tv_nsec / 1000000);
 }
 
 int64_t rs_os_steady_us(void) {

@@ -61,14 +61,14 @@ static rs_status fit_reserve(rs_job *job, rs_txn *txn) {
     return rs_disk_fit_reserve(((step *)job)->disk, txn->err);
 }
 
-/* Waits out other handles for as long as this one stays open. */
+/* Waits out other handles for as long as this one stays open, unless the application waits too. */
 static rs_status run_step(rs_db *db, step *plan, rs_status (*run)(rs_job *, rs_txn *),
                           rs_error *err) {
     rs_status status;
     do {
         plan->job = (rs_job){.run = run, .writes = run != assess, .skips_timers = true};
         status = rs_db_run_inside(db, &plan->job, err);
-    } while (status == RS_BUSY && !db->closing);
+    } while (status == RS_BUSY && !db->closing && plan->urgency != RS_WHEN_ANYTHING);
     return status;
 }
 
@@ -133,6 +133,11 @@ static rs_status make(rs_db *db, step *plan, rs_replica *replica, rs_manifest *n
     RS_TRY(rs_os_sync_dir(dir, err));
     rs_checkpoint_sweep(dir, &replica->base);
 
+    if (plan->journal == replica->base.header.number) { /* and that was all that it left undone */
+        db->shared->checkpoint = plan->journal;
+        return RS_OK;
+    }
+
     uint64_t store = replica->base.header.store;
     if (!plan->journal) RS_TRY(close_journal(db, plan, store, err));
     rs_fault("checkpoint: journal closed");
@@ -167,7 +172,10 @@ static rs_status make_and_adopt(rs_db *db, step *plan, rs_error *err) {
     rs_error ignored; /* if the reserve cannot be had now, the next entry will ask for it */
     if (run_step(db, plan, fit_reserve, &ignored) != RS_OK) db->shared->reserve_is_lent = false;
     db->shared->checkpointing = false;
-    return status == RS_MISSING ? RS_CORRUPT : status;
+    if (status != RS_MISSING && status != RS_CORRUPT) return status;
+    if (!db->shared->damaged) memcpy(db->shared->damage, err->text, sizeof db->shared->damage);
+    db->shared->damaged = true;
+    return RS_CORRUPT;
 }
 
 rs_status rs_checkpoint_if_due(rs_db *db, rs_urgency urgency, rs_error *err) {
@@ -177,6 +185,7 @@ rs_status rs_checkpoint_if_due(rs_db *db, rs_urgency urgency, rs_error *err) {
         RS_TRY(adopt(db, err));
         RS_TRY(run_step(db, &plan, assess, err));
     }
+    if (db->shared->damaged) return rs_fail(err, RS_CORRUPT, "%s", db->shared->damage);
     if (!plan.due && !db->shared->checkpointing) return RS_OK;
 
     RS_TRY(rs_control_lock_checkpoint(&db->disk->control, err));

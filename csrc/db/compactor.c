@@ -58,9 +58,10 @@ static rs_status seal_queue(rs_db *db, rs_error *err) {
 }
 
 static void report(rs_db *db, const rs_error *err) {
+    rs_error notice;
+    rs_fail(&notice, RS_OK, "a checkpoint failed: %s", err->text);
     rs_db_lock(db);
-    rs_fail(&db->notice, RS_OK, "a checkpoint failed, which loses nothing: %s", err->text);
-    db->has_notice = true;
+    rs_db_post_notice(db, &notice);
     rs_db_unlock(db);
 }
 
@@ -103,7 +104,7 @@ int64_t rs_compactor_job(void *context) {
 }
 
 void rs_compactor_finish(rs_db *db, bool joined) {
-    if (joined && !db->shared->failed) checkpoint(db, RS_WHEN_IDLE);
+    if (joined && !db->shared->failed && !db->shared->damaged) checkpoint(db, RS_WHEN_IDLE);
     free_reseal(db);
 }
 

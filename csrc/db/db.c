@@ -8,7 +8,6 @@ void rs_db_init_threading(rs_db *db) {
     pthread_mutex_init(&db->mutex, NULL);
     pthread_mutex_init(&db->compaction, NULL);
     pthread_mutex_init(&db->closer, NULL);
-    pthread_mutex_init(&db->shelf.mutex, NULL);
     rs_thread_init(&db->keeper, rs_keeper_job, db);
     rs_thread_init(&db->compactor, rs_compactor_job, db);
     db->alarm = INT64_MAX;
@@ -101,6 +100,12 @@ void rs_db_free(rs_db *db) {
     rs_free(db->disk);
     rs_free(db->shared_block);
     rs_free(db);
+}
+
+void rs_db_post_notice(rs_db *db, const rs_error *notice) {
+    db->notice = *notice;
+    db->has_notice = true;
+    db->pause_us = RS_MAX(db->pause_us, 1); /* makes the next rs_db_try() fail */
 }
 
 bool rs_db_take_notice(rs_db *db, rs_error *out) {

@@ -19,17 +19,33 @@ enum { RS_LONGEST_WAIT_US = 100000 };
 
 typedef struct rs_db rs_db;
 
+/* Everything but `run` may be left zero. */
 typedef struct rs_job {
     /* May be called several times; only the last call counts. Its effects are committed if it
      * returns RS_OK, RS_REFUSED or RS_BLOCKED, and otherwise undone. */
     rs_status (*run)(struct rs_job *job, rs_txn *txn);
-    bool writes;        /* take the store lock from the start */
-    bool skips_timers;  /* for upkeep, which must work on a disk too full for their records */
+    bool writes;       /* take the store lock from the start */
+    bool skips_timers; /* for upkeep, which must work on a disk too full for their records */
+    /* Once blocked, it stands in line until rs_db_leave_line(). A thread that writes through this
+     * handle then runs it straight after its own job, in order of arrival, as Redis would. The next
+     * rs_db_try() or rs_db_run() of the job returns the outcome. */
+    bool stands_in_line;
     unsigned wake_slot; /* set by `run` with RS_BLOCKED */
 
     uint32_t wake_value;  /* after RS_BLOCKED: what the slot holds until there is news */
     rs_position position; /* the end of the history that the job has seen or written */
+
+    struct {
+        bool standing, served;
+        rs_status outcome;
+        rs_error *err;
+        struct rs_job *previous, *next;
+    } line; /* private */
 } rs_job;
+
+static inline rs_job rs_new_job(rs_status (*run)(rs_job *job, rs_txn *txn), bool writes) {
+    return (rs_job){.run = run, .writes = writes};
+}
 
 /* `path` is NULL for a store in memory. The first job opens or creates the store's files. */
 RS_MUST_CHECK rs_status rs_db_open(const char *path, rs_sync_mode mode, rs_db **out, rs_error *err);
@@ -49,6 +65,9 @@ RS_MUST_CHECK rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err);
  */
 bool rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds);
 
+/* Ends a job's standing in line. Returns whether it was served there. */
+bool rs_db_leave_line(rs_db *db, rs_job *job);
+
 /* Whether the sync mode allows a result at this position to be shown. */
 bool rs_db_is_settled(const rs_db *db, rs_position position);
 RS_MUST_CHECK rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *err);
@@ -57,7 +76,8 @@ RS_MUST_CHECK rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *er
  * memory. RS_BUSY while another handle is checkpointing. */
 RS_MUST_CHECK rs_status rs_db_compact(rs_db *db, rs_error *err);
 
-/* Takes the latest thing that the handle has to tell the application's log, if there is one. */
+/* Takes the latest thing that the handle has to tell the application's log, if there is one.
+ * It is enough to ask after rs_db_try() has been RS_BUSY, and after opening and closing. */
 bool rs_db_take_notice(rs_db *db, rs_error *out);
 
 /* For building replies. It lasts until rs_db_free(). */

@@ -21,6 +21,7 @@ typedef struct {
     bool writer; /* holds the store lock */
     /* The rest is private. */
     bool changed; /* the state is ahead of the journal */
+    rs_clock clock;
     rs_buf frame;
     size_t applied;       /* how much of the frame */
     struct rs_disk *disk; /* NULL in memory */
@@ -28,7 +29,7 @@ typedef struct {
 
 /* Unix milliseconds, read once per transaction. */
 static inline int64_t rs_now(rs_txn *txn) {
-    return txn->now ? txn->now : (txn->now = rs_os_now_ms());
+    return txn->now ? txn->now : (txn->now = rs_clock_ms(&txn->clock));
 }
 
 /* ---- Keys ---- */

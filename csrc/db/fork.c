@@ -3,7 +3,8 @@
  * The fork waits until no thread is inside a job, so the child's copy of each state is whole. The
  * child has none of the other threads: it makes its locks anew, and abandons whatever a compactor
  * was holding. It closes its copy of the descriptor that holds the parent's slot, which would
- * otherwise keep a dead parent looking alive. */
+ * otherwise keep a dead parent looking alive, and lets go of the files, whose space a child that
+ * never uses the store would otherwise hold. */
 #include "db/handle.h"
 
 static pthread_mutex_t registry = PTHREAD_MUTEX_INITIALIZER;
@@ -11,17 +12,11 @@ static rs_db *handles;
 
 static void before_fork(void) {
     pthread_mutex_lock(&registry);
-    for (rs_db *db = handles; db; db = db->next) {
-        rs_db_lock(db);
-        pthread_mutex_lock(&db->shelf.mutex);
-    }
+    for (rs_db *db = handles; db; db = db->next) rs_db_lock(db);
 }
 
 static void in_parent(void) {
-    for (rs_db *db = handles; db; db = db->next) {
-        pthread_mutex_unlock(&db->shelf.mutex);
-        rs_db_unlock(db);
-    }
+    for (rs_db *db = handles; db; db = db->next) rs_db_unlock(db);
     pthread_mutex_unlock(&registry);
 }
 
@@ -29,9 +24,13 @@ static void in_child(void) {
     for (rs_db *db = handles; db; db = db->next) {
         rs_db_init_threading(db);
         db->reseal = NULL;
+        db->line_first = db->line_last = NULL;
+        if (db->shelf.in_use) db->shelf = (rs_shelf){0};
         if (db->memory) db->memory->nodes.resealing = NULL;
         if (!db->disk) continue;
         rs_control_disown(&db->disk->control);
+        rs_replica_free(&db->disk->replica);
+        rs_shelf_clear(&db->shelf);
         /* A thread that was syncing may have been changing the descriptor. */
         if (!db->disk->syncer.busy) rs_os_close(&db->disk->syncer.file);
         rs_syncer_init(&db->disk->syncer);

@@ -21,6 +21,7 @@ struct rs_db {
     int64_t alarm;        /* the time of the timer that the keeper knows of, or INT64_MAX */
     uint64_t reviewed_at; /* the journal's offset, or the queue's size, at the last review */
     int64_t pause_us;     /* to be served by the next job, while the compactor lags */
+    rs_job *line_first, *line_last; /* see rs_job.stands_in_line */
     rs_error notice;
     _Atomic bool has_notice;
 
@@ -32,7 +33,7 @@ struct rs_db {
     rs_thread keeper, compactor;
     struct {
         rs_position end;
-        int64_t changed_at, synced_at; /* steady microseconds */
+        int64_t changed_at, synced_at, retry_at; /* steady microseconds */
         uint64_t checkpoint;
     } watch;                   /* the keeper's */
     _Atomic bool idle;         /* nothing has been written for a while */
@@ -54,6 +55,9 @@ void rs_db_lock(rs_db *db);
 static inline void rs_db_unlock(rs_db *db) {
     pthread_mutex_unlock(&db->mutex);
 }
+
+/* With the mutex. */
+void rs_db_post_notice(rs_db *db, const rs_error *notice);
 
 /* rs_db_run() for the handle's own work: it goes on while closing, and is never slowed. */
 RS_MUST_CHECK rs_status rs_db_run_inside(rs_db *db, rs_job *job, rs_error *err);

@@ -23,13 +23,12 @@ typedef struct {
 
 static rs_status join(rs_db *db, rs_error *err) {
     rs_error notice = {0};
-    RS_TRY(rs_disk_join(db->disk, &notice, err));
+    rs_status status = rs_disk_join(db->disk, &notice, err);
     db->shared = db->disk->control.shared;
-    if (notice.text[0]) {
-        db->notice = notice;
-        db->has_notice = true;
-    }
+    RS_TRY(status);
+    if (notice.text[0]) rs_db_post_notice(db, &notice);
     if (rs_thread_nudge(&db->keeper)) return RS_OK;
+    rs_replica_free(&db->disk->replica);
     rs_control_leave(&db->disk->control);
     return rs_fail(err, RS_NOMEM, "cannot start a thread");
 }
@@ -62,6 +61,8 @@ static inline rs_status enter_disk(rs_db *db, bool writes, manner how, rs_error 
         return rs_sync_has_failed(&disk->dir, db->shared, err);
     RS_TRY(catch_up(disk, how, err)); /* most of it, before others have to wait for us */
     if (!writes) return RS_OK;
+    if (RS_UNLIKELY(atomic_load_explicit(&db->shared->damaged, memory_order_acquire)))
+        return rs_fail(err, RS_CORRUPT, "%s", db->shared->damage);
     RS_TRY(lock_store(disk, how, err));
     rs_fault("store locked");
     rs_status status = catch_up(disk, how, err);
@@ -145,6 +146,43 @@ static inline rs_status conclude(rs_db *db, rs_status status, aftermath *after) 
     return status;
 }
 
+static inline rs_position position(const rs_db *db) {
+    return db->disk ? rs_replica_position(&db->disk->replica) : 0;
+}
+
+static void join_line(rs_db *db, rs_job *job, rs_error *err) {
+    job->line.standing = true;
+    job->line.err = err;
+    job->line.previous = db->line_last;
+    job->line.next = NULL;
+    *(db->line_last ? &db->line_last->line.next : &db->line_first) = job;
+    db->line_last = job;
+}
+
+static void leave_line(rs_db *db, rs_job *job) {
+    rs_job *previous = job->line.previous, *next = job->line.next;
+    *(previous ? &previous->line.next : &db->line_first) = next;
+    *(next ? &next->line.previous : &db->line_last) = previous;
+    job->line.standing = false;
+}
+
+/* Runs the jobs in line that the commit before has news for. Their own threads are woken as well,
+ * so one that fails here is simply left to run itself. */
+static void serve_line(rs_db *db, aftermath *after) {
+    for (rs_job *job = db->line_first, *next; job; job = next) {
+        next = job->line.next;
+        if (!(after->wake_slots >> job->wake_slot & 1)) continue;
+        db->txn.err = job->line.err;
+        rs_status status = conclude(db, job->run(job, &db->txn), after);
+        if (!commits(status)) return;
+        if (status == RS_BLOCKED) continue;
+        leave_line(db, job);
+        job->line.served = true;
+        job->line.outcome = status;
+        job->position = position(db);
+    }
+}
+
 static inline rs_status work(rs_db *db, rs_job *job, aftermath *after) {
     rs_txn *txn = &db->txn;
     /* In a frame of their own, so that a job that fails has nothing of theirs to undo. */
@@ -152,11 +190,15 @@ static inline rs_status work(rs_db *db, rs_job *job, aftermath *after) {
         !job->skips_timers)
         RS_TRY(conclude(db, rs_effect_run_timers(txn), after));
     rs_status status = conclude(db, job->run(job, txn), after);
+    job->position = position(db);
     if (RS_UNLIKELY(status == RS_BLOCKED)) {
         if (!txn->writer) return RS_NEED_LOCK;
         job->wake_value = db->shared->wake[job->wake_slot] |= 1;
+        if (job->stands_in_line && !job->line.standing) join_line(db, job, txn->err);
+    } else if (RS_UNLIKELY(db->line_first) && commits(status)) {
+        if (job->line.standing) leave_line(db, job);
+        if (after->wake_slots) serve_line(db, after);
     }
-    job->position = db->disk ? rs_replica_position(&db->disk->replica) : 0;
     return status;
 }
 
@@ -171,13 +213,15 @@ static inline void deflate(rs_buf *frame) {
 /* Takes over the mutex, and lets it go. */
 static inline rs_status attempt(rs_db *db, rs_job *job, manner how, rs_error *err) {
     aftermath after = {0};
-    rs_status status;
-    do {
+    rs_status status = job->line.outcome;
+    while (!job->line.served) {
         if ((status = enter(db, job->writes, how, err)) != RS_OK) break;
         status = work(db, job, &after);
         if (db->disk && job->writes) rs_control_unlock(&db->disk->control);
         deflate(&db->txn.frame);
-    } while (status == RS_NEED_LOCK && (job->writes = true));
+        if (status != RS_NEED_LOCK) break;
+        job->writes = true;
+    }
     rs_db_unlock(db);
 
     if (after.wake_slots) rs_fault("frame published");
@@ -240,6 +284,14 @@ bool rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds) {
     _Atomic uint32_t *word = &db->shared->wake[job->wake_slot];
     if (!db->closing) rs_os_wait(word, job->wake_value, RS_MIN(microseconds, RS_LONGEST_WAIT_US));
     return *word != job->wake_value || db->closing || db->shared->failed;
+}
+
+bool rs_db_leave_line(rs_db *db, rs_job *job) {
+    rs_db_lock(db);
+    if (job->line.standing) leave_line(db, job);
+    job->stands_in_line = false;
+    rs_db_unlock(db);
+    return job->line.served;
 }
 
 bool rs_db_is_settled(const rs_db *db, rs_position position) {

@@ -5,6 +5,9 @@ enum {
     TICK_US = 100000,
     SYNC_INTERVAL_US = 900000, /* with the tick, at most a second */
     IDLE_AFTER_US = 1000000,
+    /* Trying again may mean loading the whole store. */
+    AFTER_FAILURE_US = 1000000,
+    AFTER_DAMAGE_US = 60000000,
 };
 
 typedef struct {
@@ -37,6 +40,7 @@ static void tend_disk(rs_db *db) {
     if (!quiet) db->watch.changed_at = now;
     db->watch.end = end;
     db->idle = now - db->watch.changed_at >= IDLE_AFTER_US;
+    if (db->idle) rs_shelf_clear(&db->shelf); /* its readers may pin segments that have gone */
 
     rs_error ignored;
     rs_syncer *syncer = &db->disk->syncer;
@@ -55,7 +59,12 @@ int64_t rs_keeper_job(void *context) {
 
     survey found = {.job = {.run = look}, .db = db};
     rs_error ignored;
-    if (rs_db_run_inside(db, &found.job, &ignored) != RS_OK) return TICK_US;
+    if (rs_os_steady_us() < db->watch.retry_at) return TICK_US;
+    rs_status status = rs_db_run_inside(db, &found.job, &ignored);
+    if (status != RS_OK && status != RS_BUSY)
+        db->watch.retry_at =
+            rs_os_steady_us() + (status == RS_CORRUPT ? AFTER_DAMAGE_US : AFTER_FAILURE_US);
+    if (status != RS_OK) return TICK_US;
     if (found.compact) rs_thread_nudge(&db->compactor);
 
     if (!found.next_due) return db->disk ? TICK_US : RS_UNTIL_NUDGED;

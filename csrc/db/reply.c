@@ -107,10 +107,10 @@ void rs_reply_truncate(rs_reply *reply, size_t position) {
 }
 
 void rs_reply_reset(rs_reply *reply) {
-    rs_reply_truncate(reply, 0);
+    if (reply->holds_blocks) rs_reply_truncate(reply, 0);
     reply->holds_blocks = false;
     rs_buf_reset(&reply->tokens);
-    if (reply->texts.chunks) rs_arena_reset(&reply->texts);
+    rs_arena_reset(&reply->texts);
 }
 
 void rs_reply_free(rs_reply *reply) {

@@ -41,10 +41,12 @@ static inline bool rs_position_before(rs_position a, rs_position b) {
 
 /* Each group of members has a cache line of its own. */
 typedef struct {
-    uint32_t version;             /* of this layout */
-    _Atomic uint32_t failed;      /* the errno of a failed journal sync, which stops every handle */
-    _Atomic uint64_t checkpoint;  /* the number of the journal that follows the checkpoint */
-    _Atomic uint64_t last_number; /* given to a file */
+    uint32_t version;        /* of this layout */
+    _Atomic uint32_t failed; /* the errno of a failed journal sync, which stops every handle */
+    /* A checkpointer has found that the store would not open again, so it takes no more writes. */
+    _Atomic uint32_t damaged;
+    _Atomic uint64_t checkpoint;      /* the number of the journal that follows the checkpoint */
+    _Atomic uint64_t last_number;     /* given to a file */
     _Atomic uint32_t checkpointing;   /* left set by a checkpointer that dies */
     _Atomic uint32_t reserve_is_lent; /* to the checkpointer; likewise */
 
@@ -58,6 +60,8 @@ typedef struct {
 
     /* Odd while a reader waits on it. Changed only under the lock. */
     _Alignas(128) _Atomic uint32_t wake[RS_WAKE_SLOTS];
+
+    char damage[1024]; /* the message, once `damaged` is set */
 } rs_shared;
 
 /* All zeros is a handle that has not joined. */

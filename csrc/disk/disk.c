@@ -27,7 +27,6 @@ rs_status rs_disk_open(rs_disk *disk, const char *path, rs_sync_mode mode, rs_er
 
 rs_status rs_disk_join(rs_disk *disk, rs_error *notice, rs_error *err) {
     rs_control *control = &disk->control;
-    rs_replica_free(&disk->replica); /* a forked child's may be of a history since recovered */
     bool first;
     rs_header header;
     rs_status status = rs_control_join(control, &disk->dir, &first, err);
@@ -35,6 +34,7 @@ rs_status rs_disk_join(rs_disk *disk, rs_error *notice, rs_error *err) {
         status = rs_recover(&disk->dir, control->shared, &disk->replica, notice, err);
     if (status == RS_OK) status = rs_checkpoint_peek(&disk->dir, &header, err);
     if (status != RS_OK) {
+        rs_replica_free(&disk->replica);
         rs_control_leave(control);
         return status;
     }

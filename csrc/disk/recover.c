@@ -68,6 +68,16 @@ static rs_status create(const rs_dir *dir, rs_error *err) {
 
 /* ---- Reading ---- */
 
+/* A reserve that a copying tool has made sparse reserves nothing. */
+static rs_status fill_reserve(const rs_dir *dir, rs_error *err) {
+    rs_file file;
+    RS_TRY(rs_os_open(dir, RS_RESERVE_NAME, RS_OPEN_WRITE, &file, err));
+    rs_status status = rs_os_fill_holes(&file, err);
+    if (status != RS_OK) status = rs_os_truncate(&file, 0, err);
+    rs_os_close(&file);
+    return status;
+}
+
 /* The frames of one journal that lie beyond its mark. */
 typedef struct {
     uint64_t journal, from, to;
@@ -79,6 +89,8 @@ static rs_status replay_all(rs_replica *replica, rs_buf *tails, rs_error *err) {
     for (;;) {
         uint64_t mark, next_journal;
         RS_TRY(rs_journal_read_mark(journal, &mark, err));
+        /* On a full disk, touching a hole through the mapping would be a SIGBUS. */
+        if (journal->file.dir->allocation_is_sure) RS_TRY(rs_os_fill_holes(&journal->file, err));
         RS_TRY(rs_replica_replay(replica, UINT64_MAX, &next_journal, err));
         if (journal->offset < mark)
             return rs_os_damage(&journal->file, journal->offset,
@@ -142,7 +154,8 @@ static void set_aside(const rs_journal *journal, rs_slice torn, rs_error *notice
     rs_file file = {0};
     rs_error ignored;
     bool saved = rs_os_open(dir, name, RS_OPEN_EMPTY, &file, &ignored) == RS_OK &&
-                 rs_os_write(&file, 0, torn, &ignored) == RS_OK;
+                 rs_os_write(&file, 0, torn, &ignored) == RS_OK &&
+                 rs_os_sync(&file, &ignored) == RS_OK && rs_os_sync_dir(dir, &ignored) == RS_OK;
     rs_os_close(&file);
     rs_fail(
         notice, RS_OK,
@@ -198,6 +211,8 @@ static rs_status restore(const rs_dir *dir, const survey *found, rs_replica *rep
     for (size_t i = 0; i < count; i++)
         if (journals[i] > last->header.number) drop_unreached(last, journals[i], notice);
     rs_checkpoint_sweep(dir, &replica->base);
+    rs_error ignored; /* without a reserve, the next new entry makes one */
+    fill_reserve(dir, &ignored);
     return rs_journal_write_mark(&last->file, &last->header, last->offset, err);
 }
 

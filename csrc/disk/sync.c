@@ -122,7 +122,7 @@ static rs_status update_mark(rs_syncer *syncer, bool durably, rs_error *err) {
     RS_TRY(check_usable(syncer, err));
     rs_position synced = syncer->shared->synced;
     if (syncer->journal != journal_of(syncer, synced)) rs_os_close(&syncer->file);
-    if (!rs_position_before(syncer->shared->marked, synced)) return RS_OK;
+    if (!durably && !rs_position_before(syncer->shared->marked, synced)) return RS_OK;
     rs_status status = write_mark(syncer, synced, err);
     if (status == RS_MISSING) return RS_OK;
     return status == RS_OK && durably ? sync_file(syncer, err) : status;

@@ -1,5 +1,7 @@
 #include "node/reader.h"
 
+#include "base/os.h"
+
 /* A reader that one huge node has made larger than this is not kept. */
 enum { LARGEST_KEPT = 2 << 20 };
 
@@ -48,37 +50,35 @@ static void take_from(rs_shelf *shelf, size_t position, rs_reader *reader) {
     for (size_t i = position; i < shelf->count; i++) shelf->readers[i] = shelf->readers[i + 1];
 }
 
+static bool enter(rs_shelf *shelf) {
+    return !atomic_exchange_explicit(&shelf->in_use, true, memory_order_acquire);
+}
+
+static void leave(rs_shelf *shelf) {
+    atomic_store_explicit(&shelf->in_use, false, memory_order_release);
+}
+
 void rs_reader_take(rs_shelf *shelf, const rs_block *block, rs_reader *reader) {
-    pthread_mutex_lock(&shelf->mutex);
+    *reader = (rs_reader){0};
+    if (!enter(shelf)) return;
     size_t position = shelf->count;
     while (position && shelf->readers[position - 1].block != block) position--;
-    if (position)
-        take_from(shelf, position - 1, reader);
-    else if (shelf->count == RS_SHELF_READERS)
-        take_from(shelf, 0, reader);
-    else
-        *reader = (rs_reader){0};
-    pthread_mutex_unlock(&shelf->mutex);
+    if (position || shelf->count == RS_SHELF_READERS)
+        take_from(shelf, position ? position - 1 : 0, reader);
+    leave(shelf);
 }
 
 void rs_reader_return(rs_shelf *shelf, rs_reader *reader) {
-    if (reader->block && rs_unpacker_memory(reader->unpacker) <= LARGEST_KEPT) {
-        pthread_mutex_lock(&shelf->mutex);
-        if (shelf->count < RS_SHELF_READERS) {
-            shelf->readers[shelf->count++] = *reader;
-            *reader = (rs_reader){0};
-        }
-        pthread_mutex_unlock(&shelf->mutex);
+    bool kept = false;
+    if (reader->block && rs_unpacker_memory(reader->unpacker) <= LARGEST_KEPT && enter(shelf)) {
+        if ((kept = shelf->count < RS_SHELF_READERS)) shelf->readers[shelf->count++] = *reader;
+        leave(shelf);
     }
-    rs_reader_close(reader);
+    if (!kept) rs_reader_close(reader);
 }
 
 void rs_shelf_clear(rs_shelf *shelf) {
-    rs_reader readers[RS_SHELF_READERS];
-    pthread_mutex_lock(&shelf->mutex);
-    size_t count = shelf->count;
-    memcpy(readers, shelf->readers, count * sizeof *readers);
-    shelf->count = 0;
-    pthread_mutex_unlock(&shelf->mutex);
-    for (size_t i = 0; i < count; i++) rs_reader_close(&readers[i]);
+    while (!enter(shelf)) rs_os_sleep_us(1);
+    while (shelf->count) rs_reader_close(&shelf->readers[--shelf->count]);
+    leave(shelf);
 }

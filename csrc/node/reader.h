@@ -5,8 +5,6 @@
 #ifndef RS_READER_H
 #define RS_READER_H
 
-#include <pthread.h>
-
 #include "node/block.h"
 
 /* All zeros is a reader with nothing open. */
@@ -23,8 +21,9 @@ void rs_reader_close(rs_reader *reader); /* leaves it as new */
 
 enum { RS_SHELF_READERS = 8 };
 
+/* All zeros is an empty one. Nobody waits for it: a thread that finds it in use does without. */
 typedef struct {
-    pthread_mutex_t mutex;
+    _Atomic bool in_use;
     size_t count;
     rs_reader readers[RS_SHELF_READERS]; /* least recently used first */
 } rs_shelf;

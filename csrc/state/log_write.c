@@ -136,7 +136,12 @@ static void advance_head(rs_log *log, const rs_place *place) {
 
 rs_status rs_log_trim(rs_log *log, rs_id id, rs_error *err) {
     rs_place keep = {0};
-    if (rs_id_increment(&id)) RS_TRY(rs_log_ceiling(log, id, &keep, err));
+    if (log->head && rs_id_equal(id, log->first)) { /* as each append to a capped stream does */
+        keep = (rs_place){log->head, log->head->live.head, id};
+        RS_TRY(rs_log_next(log, &keep, err));
+    } else if (rs_id_increment(&id)) {
+        RS_TRY(rs_log_ceiling(log, id, &keep, err));
+    }
     while (log->head != keep.node) unlink_node(log, log->head);
     if (keep.node) advance_head(log, &keep);
     return RS_OK;

@@ -35,17 +35,19 @@ cdef extern from "db/db.h" nogil:
 
     ctypedef struct rs_job:
         rs_status (*run)(rs_job *job, rs_txn *txn) noexcept nogil
-        bint writes, skips_timers
+        bint writes, skips_timers, stands_in_line
         unsigned wake_slot
         uint32_t wake_value
         rs_position position
 
+    rs_job rs_new_job(rs_status (*run)(rs_job *job, rs_txn *txn) noexcept nogil, bint writes)
     rs_status rs_db_open(const char *path, rs_sync_mode mode, rs_db **out, rs_error *err)
     rs_status rs_db_close(rs_db *db, rs_error *err)
     void rs_db_free(rs_db *db)
     rs_status rs_db_try(rs_db *db, rs_job *job, rs_error *err)
     rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err)
     bint rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds)
+    bint rs_db_leave_line(rs_db *db, rs_job *job)
     bint rs_db_is_settled(const rs_db *db, rs_position position)
     rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *err)
     rs_status rs_db_compact(rs_db *db, rs_error *err)

@@ -9,13 +9,14 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport INT64_MAX, int64_t
 
 from rstream._engine.core cimport (
-    RS_BLOCKED, RS_BUSY, RS_OK, RS_REFUSED, rs_error, rs_no_memory, rs_reply_size,
-    rs_reply_truncate, rs_status, rs_txn,
+    RS_BLOCKED, RS_BUSY, RS_OK, RS_REFUSED, rs_error, rs_no_memory, rs_reply_nil_array,
+    rs_reply_size, rs_reply_truncate, rs_status, rs_txn,
 )
 from rstream._engine.db cimport (
-    RS_SYNC_ALWAYS, RS_SYNC_EVERYSEC, RS_SYNC_NEVER, rs_db, rs_db_await, rs_db_close, rs_db_compact,
-    rs_db_free, rs_db_is_settled, rs_db_open, rs_db_run, rs_db_shelf, rs_db_sync,
-    rs_db_take_notice, rs_db_try, rs_job, rs_os_now_ms, rs_os_steady_us, rs_position, rs_sync_mode,
+    RS_SYNC_ALWAYS, RS_SYNC_EVERYSEC, RS_SYNC_NEVER, rs_db, rs_db_await, rs_db_close,
+    rs_db_compact, rs_db_free, rs_db_is_settled, rs_db_leave_line, rs_db_open, rs_db_run,
+    rs_db_shelf, rs_db_sync, rs_db_take_notice, rs_db_try, rs_job, rs_new_job, rs_os_now_ms,
+    rs_os_steady_us, rs_position, rs_sync_mode,
 )
 from rstream._engine.failures cimport raise_failure
 from rstream._engine.render cimport Renderer, new_renderer
@@ -81,6 +82,7 @@ cdef class Handle:
     cdef int perform(self, rs_job *job, rs_error *err, bint heavy) except -1:
         cdef rs_status status = RS_BUSY if heavy else rs_db_try(self.db, job, err)
         while status == RS_BUSY:
+            log_notice(self)
             with nogil:
                 status = rs_db_run(self.db, job, err)
             if status == RS_BUSY:
@@ -100,8 +102,9 @@ cdef class Handle:
         prepare_call(&task.call, request, session)
         prepare_job(&task)
         cdef int status
+        cdef bint heavy = request.is_heavy() or session != NULL and session.queue.size > 4096
         try:
-            status = self.complete(&task, request.is_heavy() or session and session.queue.size > 4096)
+            status = self.complete(&task, heavy)
         finally:
             if session != NULL:
                 session_settle(session)
@@ -129,7 +132,8 @@ cdef rs_status do_nothing(rs_job *job, rs_txn *txn) noexcept nogil:
 
 cdef rs_job catch_up(Handle self, rs_error *err) except *:
     """Run an empty job, which also joins the store if that is still to do."""
-    cdef rs_job job = rs_job(do_nothing, False, True, 0, 0, 0)
+    cdef rs_job job = rs_new_job(do_nothing, False)
+    job.skips_timers = True
     cdef int status = self.perform(&job, err, False)
     if status != RS_OK:
         raise_failure(<rs_status>status, err)
@@ -170,9 +174,8 @@ cdef void prepare_job(Task *task) noexcept nogil:
     call.may_block = True
     call.resumed = False
     task.reply_start = rs_reply_size(call.reply)
-    task.job.run = run_command
-    task.job.writes = task.command != NULL and task.command.writes
-    task.job.skips_timers = False
+    task.job = rs_new_job(run_command, task.command != NULL and task.command.writes)
+    task.job.stands_in_line = True
 
 
 cdef rs_status run_command(rs_job *job, rs_txn *txn) noexcept nogil:
@@ -184,6 +187,7 @@ cdef rs_status run_command(rs_job *job, rs_txn *txn) noexcept nogil:
     cdef rs_status status = dispatch(task.command, call)
     if status == RS_BLOCKED:
         job.wake_slot = call.wake_slot
+        call.resumed = True
     return reply_status(call, status)
 
 
@@ -196,25 +200,30 @@ cdef int block(Handle self, Task *task) except -1:
     cdef Call *call = &task.call
     cdef int64_t deadline = INT64_MAX
     cdef int status = RS_BLOCKED
-    cdef bint due
+    cdef bint due, served
     if 0 < call.timeout < INT64_MAX // 2000:
         deadline = rs_os_steady_us() + call.timeout * 1000
-    call.resumed = True
-    while status == RS_BLOCKED:
+    try:
+        while status == RS_BLOCKED and rs_os_steady_us() < deadline:
+            with nogil:
+                due = wait_one_slice(self.db, task, deadline)
+            PyErr_CheckSignals()
+            if due:
+                status = self.perform(&task.job, call.err, False)
+    finally:
         with nogil:
-            due = wait_one_slice(self.db, task, deadline)
-        PyErr_CheckSignals()
-        if due:
-            status = self.perform(&task.job, call.err, False)
-    return status
+            served = rs_db_leave_line(self.db, &task.job)
+    if status != RS_BLOCKED:
+        return status
+    if served:
+        return self.perform(&task.job, call.err, False)
+    rs_reply_nil_array(call.reply)
+    return reply_status(call, RS_OK)
 
 
 cdef bint wait_one_slice(rs_db *db, Task *task, int64_t deadline) noexcept nogil:
-    """Return whether it is time to run the task again."""
-    cdef int64_t left = deadline - rs_os_steady_us()
-    if left <= 0:
-        task.call.may_block = False
-        return True
-    if task.call.alarm:
-        left = min(left, min(task.call.alarm - rs_os_now_ms(), 1000) * 1000)
+    """Return whether the task may now have something to read."""
+    cdef int64_t left = max(deadline - rs_os_steady_us(), 1), alarm = task.call.alarm
+    if alarm:
+        left = min(left, min(alarm - rs_os_now_ms(), 1000) * 1000)
     return left <= 0 or rs_db_await(db, &task.job, left)

@@ -10,7 +10,7 @@ from rstream._engine.core cimport (
     RS_OK, RS_REFUSED, RS_TOKEN_ERROR, rs_buf, rs_buf_extend, rs_buf_free, rs_reply_error,
     rs_reply_size, rs_reply_truncate, rs_slice, rs_status, rs_txn,
 )
-from rstream._engine.db cimport rs_job, rs_position
+from rstream._engine.db cimport rs_job, rs_new_job
 from rstream._engine.failures cimport raise_failure
 from rstream._engine.handle cimport Handle, Task, prepare_call, prepare_job, reply_status
 from rstream._engine.parameters cimport required_command
@@ -18,7 +18,7 @@ from rstream._engine.render cimport Renderer
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Call, Command, Session
 from rstream._engine.rules.session cimport Queued, run_queued, watches_hold
-from rstream._engine.rules.table cimport check_command, check_limits
+from rstream._engine.rules.table cimport check_command, check_limits, find_command
 
 from rstream._errors import ResponseError, WatchError, response_error
 
@@ -89,6 +89,8 @@ cdef class Pipeline(Commands):
 
     cdef object finish(self, Request request, shape):
         try:
+            if not self.in_multi and is_watch(request):
+                return start_watching(self, request, shape)
             if self.watching and not self.in_multi:
                 return self.conversation.handle.execute(request, NULL, shape)
             enqueue(self.batch, request, shape)
@@ -102,15 +104,13 @@ cdef class Pipeline(Commands):
             raise ResponseError("Cannot issue a WATCH after a MULTI")
         cdef Request request = self.begin(WATCH)
         request.add_each(names)
-        self.conversation.execute(request, None)
-        self.recycle(request)
-        self.watching = True
-        return True
+        return self.finish(request, bool)
 
     def unwatch(self):
-        """End all watches."""
-        self.conversation.forget()
-        self.watching = False
+        """End all watches. After `multi` it is too late for that."""
+        if not self.in_multi:
+            self.conversation.forget()
+            self.watching = False
         return True
 
     def multi(self):
@@ -123,12 +123,16 @@ cdef class Pipeline(Commands):
 
     def reset(self):
         """Drop the queued commands and the watches."""
-        self.unwatch()
         self.in_multi = False
+        self.unwatch()
         if self.batch.shapes:
             self.batch = Batch()
 
     def discard(self):
+        """Do as `reset`."""
+        self.reset()
+
+    def close(self):
         """Do as `reset`."""
         self.reset()
 
@@ -152,6 +156,16 @@ cdef class Pipeline(Commands):
             self.conversation.leave()
             self.reset()
         return collect(handle, batch, raise_on_error)
+
+
+cdef bint is_watch(Request request) noexcept:
+    return WATCH == (request.command or find_command(request.argv(), request.argc(), &request.err))
+
+
+cdef start_watching(Pipeline pipeline, Request request, shape):
+    result = pipeline.conversation.execute(request, shape)
+    pipeline.watching = True
+    return result
 
 
 cdef int enqueue(Batch batch, Request request, shape) except -1:
@@ -197,7 +211,7 @@ cdef int run_transaction(Handle handle, Batch batch, const Session *session) exc
     cdef Transaction transaction
     cdef const Queued *queued
     cdef size_t i, count = len(batch.shapes)
-    transaction.job = rs_job(run_all, False, False, 0, 0, 0)
+    transaction.job = rs_new_job(run_all, False)
     for i in range(count):
         queued = &batch.commands()[i]
         if queued.command == NULL:

@@ -8,7 +8,7 @@ is one shared object. Each renderer belongs to one request, and so to one thread
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.dict cimport PyDict_Copy, PyDict_SetItem
-from cpython.list cimport PyList_GET_ITEM
+from cpython.list cimport PyList_GET_ITEM, PyList_New, PyList_SET_ITEM
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.tuple cimport PyTuple_GET_ITEM
@@ -104,7 +104,7 @@ cdef object make_item(Renderer self):
     if token.kind == RS_TOKEN_DANGLING:
         return [make_id(self, token.id), None] if self.plain else (make_id(self, token.id), {})
     if token.kind == RS_TOKEN_ENTRIES or token.kind == RS_TOKEN_CLAIMED:
-        return add_entries(self, token, [])[0]
+        return fill_entries(self, token, PyList_New(1), 0)[0]
     if token.kind == RS_TOKEN_ERROR:
         return response_error(
             PyUnicode_DecodeUTF8(<const char *>token.text.data, token.text.size, "replace"))
@@ -124,22 +124,32 @@ cdef inline object make_id(Renderer self, rs_id id):
 
 
 cdef list make_list(Renderer self, int64_t count):
-    cdef list items = []
-    while len(items) < count:
-        if self.next.kind == RS_TOKEN_ENTRIES or self.next.kind == RS_TOKEN_CLAIMED:
+    cdef list items = PyList_New(count)
+    cdef int64_t filled = 0
+    cdef const rs_token *token
+    while filled < count:
+        token = self.next
+        if token.kind == RS_TOKEN_ENTRIES or token.kind == RS_TOKEN_CLAIMED:
             self.next += 1
-            add_entries(self, self.next - 1, items)
+            fill_entries(self, token, items, filled)
+            filled += token.run.count
         else:
-            items.append(make_item(self))
+            fill(items, filled, make_item(self))
+            filled += 1
     return items
 
 
+cdef inline void fill(list items, Py_ssize_t index, item) noexcept:
+    """Set a place in a list that is fresh from PyList_New()."""
+    Py_INCREF(item)
+    PyList_SET_ITEM(items, index, item)
+
+
 cdef list make_pairs(Renderer self, int64_t count):
-    cdef list pairs = []
-    cdef int64_t _
-    for _ in range(count):
-        key = make_item(self)
-        pairs.append([key, make_item(self)])
+    cdef list pairs = PyList_New(count)
+    cdef int64_t i
+    for i in range(count):
+        fill(pairs, i, make_list(self, 2))
     return pairs
 
 
@@ -155,14 +165,14 @@ cdef dict make_map(Renderer self, int64_t count):
 
 # ---- Entries ----
 
-cdef list add_entries(Renderer self, const rs_token *token, list items):
+cdef list fill_entries(Renderer self, const rs_token *token, list items, Py_ssize_t start):
     cdef rs_reader borrowed
     cdef bint sealed = token.run.block.is_sealed
     cdef bint paused = token.run.count > 16 and pause_collector()
     if sealed:
         rs_reader_take(self.shelf, token.run.block, &borrowed)
     try:
-        read_run(self, token, &borrowed if sealed else &self.row_reader, items)
+        read_run(self, token, &borrowed if sealed else &self.row_reader, items, start)
     finally:
         if sealed:
             rs_reader_return(self.shelf, &borrowed)
@@ -171,11 +181,13 @@ cdef list add_entries(Renderer self, const rs_token *token, list items):
     return items
 
 
-cdef int read_run(Renderer self, const rs_token *token, rs_reader *reader, list items) except -1:
+cdef int read_run(Renderer self, const rs_token *token, rs_reader *reader, list items,
+                  Py_ssize_t start) except -1:
     cdef rs_entry entry
     cdef rs_status status
     cdef uint32_t nth
     cdef Layout layout = None
+    cdef object item
     self.run += 1
     for nth in range(token.run.count):
         status = rs_reader_entry(reader, token.run.block, rs_run_index(&token.run, nth), &entry,
@@ -186,14 +198,12 @@ cdef int read_run(Renderer self, const rs_token *token, rs_reader *reader, list 
             layout = find_layout(self, entry.names)
         id = make_id(self, entry.id)
         if self.plain:
-            row = [id, make_flat_fields(self, layout, entry.values)]
-            if token.kind == RS_TOKEN_CLAIMED:
-                row += (token.idle, token.deliveries)
-            items.append(row)
-        elif token.kind == RS_TOKEN_CLAIMED:
-            items.append((id, make_fields(self, layout, entry.values), token.idle, token.deliveries))
+            item = [id, make_flat_fields(self, layout, entry.values)]
         else:
-            items.append((id, make_fields(self, layout, entry.values)))
+            item = (id, make_fields(self, layout, entry.values))
+        if token.kind == RS_TOKEN_CLAIMED:
+            item += (token.idle, token.deliveries)
+        fill(items, start + nth, item)
     return 0
 
 

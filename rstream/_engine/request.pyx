@@ -25,6 +25,7 @@ from rstream._errors import DataError
 
 
 cdef extern from "Python.h":
+    Py_ssize_t PyDict_GET_SIZE(object mapping)
     bint PyBytes_CheckExact(PyObject *value)
     bint PyFloat_CheckExact(PyObject *value)
     bint PyLong_CheckExact(PyObject *value)
@@ -148,13 +149,15 @@ cdef inline int add_simple(Request request, PyObject *value) except -1:
 cdef inline int add_simple_items(Request request, mapping, bint keys, bint values) except -1:
     """Add all of a plain dict of simple values and return True, or else add nothing."""
     cdef size_t start = request.arguments.size
-    cdef Py_ssize_t position = 0
+    cdef Py_ssize_t left, position = 0
     cdef PyObject *key
     cdef PyObject *value
     if type(mapping) is not dict:
         return False
     with cython.critical_section(mapping):
-        while PyDict_Next(mapping, &position, &key, &value):
+        left = PyDict_GET_SIZE(mapping)
+        while left and PyDict_Next(mapping, &position, &key, &value):
+            left -= 1
             if keys and not add_simple(request, key) or values and not add_simple(request, value):
                 request.arguments.size = start
                 return False

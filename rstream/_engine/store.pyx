@@ -4,8 +4,11 @@ from rstream._engine.commands cimport Commands
 from rstream._engine.handle cimport Handle
 from rstream._engine.request cimport Request
 
+import time
+
 from rstream._engine.client import Client
 from rstream._engine.pipeline import Pipeline
+from rstream._errors import WatchError
 
 
 cdef class Store(Commands):
@@ -16,6 +19,7 @@ cdef class Store(Commands):
 
     cdef readonly Handle _handle
     cdef object __weakref__
+    cdef dict __dict__  # so that a test can patch a method, as on redis-py's client
 
     def __cinit__(self, path, sync, decode_responses):
         self._handle = Handle(path, sync, decode_responses)
@@ -31,6 +35,12 @@ cdef class Store(Commands):
 
     def __exit__(self, *exc_info):
         self.close()
+
+    def __contains__(self, name):
+        return bool(self.exists(name))
+
+    def __delitem__(self, name):
+        self.delete(name)
 
     def __reduce__(self):
         raise TypeError("a Store cannot be pickled: pass its path, and open it in each process")
@@ -59,6 +69,24 @@ cdef class Store(Commands):
         With `transaction` they take effect as one step, and after a crash all or none are there.
         """
         return Pipeline(self._handle, transaction)
+
+    def transaction(self, func, *watches, value_from_callable=False, watch_delay=None, **kwargs):
+        """Call `func(pipeline)` with `watches` watched and execute it, again after a WatchError.
+
+        Return the pipeline's results, or with `value_from_callable` what `func` returned.
+        `watch_delay` is the seconds to sleep before each repeat.
+        """
+        with self.pipeline() as pipeline:
+            while True:
+                if watches:
+                    pipeline.watch(*watches)
+                value = func(pipeline)
+                try:
+                    results = pipeline.execute()
+                except WatchError:
+                    time.sleep(max(watch_delay or 0, 0))
+                else:
+                    return value if value_from_callable else results
 
     def client(self):
         """Return a `Client`, whose `execute_command` also takes MULTI, EXEC and WATCH."""

@@ -26,8 +26,8 @@ ctypedef struct Call:
     bint may_block
 
     # A read that has nothing yet sets the three below and returns RS_BLOCKED with no reply. It is
-    # run again, with `resumed`, when its wake slot has news and when either time comes. The caller
-    # clears `may_block` once the timeout has passed.
+    # run again, with `resumed`, when its wake slot has news and when the alarm comes. If the
+    # timeout passes first, the caller answers with a null array.
     bint resumed
     int64_t timeout  # milliseconds from the first attempt; 0 for none
     int64_t alarm  # the Unix time in ms at which CLAIM may find something; 0 for none
