@@ -19,7 +19,8 @@ PIPELINE_METHODS = ["discard", "execute", "multi", "reset", "unwatch", "watch"]
 
 
 def parameters(method):
-    return [(p.name, p.kind, p.default) for p in inspect.signature(method).parameters.values()]
+    _self, *rest = inspect.signature(method).parameters.values()
+    return [(p.name, p.kind, p.default) for p in rest]
 
 
 @pytest.mark.parametrize("name", STREAM_METHODS + OTHER_METHODS)

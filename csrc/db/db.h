@@ -76,6 +76,9 @@ RS_MUST_CHECK rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *er
  * memory. RS_BUSY while another handle is checkpointing. */
 RS_MUST_CHECK rs_status rs_db_compact(rs_db *db, rs_error *err);
 
+/* A job's `run` that reads the whole store and verifies every checksum and invariant. */
+RS_MUST_CHECK rs_status rs_db_verify(rs_job *job, rs_txn *txn);
+
 /* Takes the latest thing that the handle has to tell the application's log, if there is one.
  * It is enough to ask after rs_db_try() has been RS_BUSY, and after opening and closing. */
 bool rs_db_take_notice(rs_db *db, rs_error *out);

@@ -51,5 +51,6 @@ cdef extern from "db/db.h" nogil:
     bint rs_db_is_settled(const rs_db *db, rs_position position)
     rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *err)
     rs_status rs_db_compact(rs_db *db, rs_error *err)
+    rs_status rs_db_verify(rs_job *job, rs_txn *txn)
     bint rs_db_take_notice(rs_db *db, rs_error *out)
     rs_shelf *rs_db_shelf(rs_db *db)

@@ -15,8 +15,8 @@ from rstream._engine.core cimport (
 from rstream._engine.db cimport (
     RS_SYNC_ALWAYS, RS_SYNC_EVERYSEC, RS_SYNC_NEVER, rs_db, rs_db_await, rs_db_close,
     rs_db_compact, rs_db_free, rs_db_is_settled, rs_db_leave_line, rs_db_open, rs_db_run,
-    rs_db_shelf, rs_db_sync, rs_db_take_notice, rs_db_try, rs_job, rs_new_job, rs_os_now_ms,
-    rs_os_steady_us, rs_position, rs_sync_mode,
+    rs_db_shelf, rs_db_sync, rs_db_take_notice, rs_db_try, rs_db_verify, rs_job, rs_new_job,
+    rs_os_now_ms, rs_os_steady_us, rs_position, rs_sync_mode,
 )
 from rstream._engine.failures cimport raise_failure
 from rstream._engine.render cimport Renderer, new_renderer
@@ -78,6 +78,15 @@ cdef class Handle:
         if status != RS_OK and status != RS_BUSY:
             raise_failure(status, &err)
         return status == RS_OK
+
+    def verify(self):
+        """Raise CorruptionError unless every checksum and invariant holds. Writers wait for it."""
+        cdef rs_error err
+        cdef rs_job job = rs_new_job(rs_db_verify, True)
+        job.skips_timers = True
+        cdef int status = self.perform(&job, &err, True)
+        if status != RS_OK:
+            raise_failure(<rs_status>status, &err)
 
     cdef int perform(self, rs_job *job, rs_error *err, bint heavy) except -1:
         cdef rs_status status = RS_BUSY if heavy else rs_db_try(self.db, job, err)

@@ -8,7 +8,7 @@ from rstream._engine.commands cimport Commands
 from rstream._engine.conversation cimport Conversation
 from rstream._engine.core cimport (
     RS_OK, RS_REFUSED, RS_TOKEN_ERROR, rs_buf, rs_buf_extend, rs_buf_free, rs_reply_error,
-    rs_reply_size, rs_reply_truncate, rs_slice, rs_status, rs_txn,
+    rs_reply_truncate, rs_slice, rs_status, rs_txn,
 )
 from rstream._engine.db cimport rs_job, rs_new_job
 from rstream._engine.failures cimport raise_failure
@@ -72,7 +72,8 @@ cdef class Pipeline(Commands):
         self.transaction = transaction
         self.batch = Batch()
 
-    def __class_getitem__(cls, item):
+    @classmethod
+    def __class_getitem__(cls, item, /):
         return cls
 
     def __enter__(self):

@@ -329,7 +329,8 @@ cdef inline size_t sample_hash(rs_slice text) noexcept:
     cdef size_t size = text.size
     cdef uint64_t sample
     if size >= 8:
-        sample = rs_load64(data) + 3 * rs_load64(data + size // 2 - 4) + 5 * rs_load64(data + size - 8)
+        sample = (rs_load64(data) + 3 * rs_load64(data + size // 2 - 4)
+                  + 5 * rs_load64(data + size - 8))
         sample ^= sample >> 32
     elif size >= 4:
         sample = rs_load32(data) + (<uint64_t>rs_load32(data + size - 4) << 16)

@@ -27,7 +27,8 @@ cdef class Store(Commands):
     def __init__(self, path, sync, decode_responses):
         pass
 
-    def __class_getitem__(cls, item):
+    @classmethod
+    def __class_getitem__(cls, item, /):
         return cls
 
     def __enter__(self):

@@ -1,0 +1,106 @@
+#include "state/check.h"
+
+#include "base/siphash.h"
+#include "state/snapshot.h"
+
+static const char *check_nodes(const rs_log *log) {
+    uint64_t length = 0, count = 0;
+    const rs_node *previous = NULL;
+    for (const rs_node *node = log->head; node; previous = node, node = node->next, count++) {
+        const rs_live *live = &node->live;
+        if (node->previous != previous) return "the list of nodes is broken";
+        if (rs_radix_find(&log->tree, node->key) != &node->key) return "a node is not in the tree";
+        if (rs_id_less(live->first, node->key) ||
+            (previous && !rs_id_less(previous->live.last, node->key)))
+            return "a node's key is out of order";
+        if (live->head >= live->end || rs_is_dead(live, live->head) ||
+            rs_is_dead(live, live->end - 1u) ||
+            rs_count_undead(live, live->head, live->end) != live->count)
+            return "a node's live range is wrong";
+        if (node->open && (node->next || node->block->is_sealed)) return "a closed node is open";
+        length += live->count;
+    }
+    if (previous != log->tail || count != log->tree.count) return "the tree and the list differ";
+    if (length != log->length) return "the length is not the sum of the nodes'";
+    if (!rs_id_equal(log->first, log->head ? log->head->live.first : RS_ID_MIN))
+        return "the first ID is wrong";
+    return rs_radix_check(&log->tree);
+}
+
+static const char *check_group(const rs_group *group) {
+    uint64_t pending = group->pending.released;
+    for (const rs_consumer *consumer = rs_names_first(&group->consumers); consumer;
+         consumer = rs_names_next(&group->consumers, &consumer->name))
+        pending += consumer->owner.count;
+    if (pending != group->pending.count) return "the consumers' pending counts do not add up";
+    return rs_pending_check(&group->pending);
+}
+
+static const char *check_stream(const rs_state *state, const rs_stream *stream) {
+    if (rs_names_find(&state->streams, stream->name.text) != stream) return "its key is lost";
+    if (stream->log.tail && rs_id_less(stream->last_id, stream->log.tail->live.last))
+        return "an entry is above the last ID";
+    if (stream->timer.ms != (uint64_t)rs_stream_due(stream)) return "its timer is wrong";
+    const char *fault = check_nodes(&stream->log);
+    for (const rs_group *group = rs_names_first(&stream->groups); group && !fault;
+         group = rs_names_next(&stream->groups, &group->name))
+        fault = check_group(group);
+    return fault;
+}
+
+static rs_status broken(const rs_stream *stream, const char *fault, rs_error *err) {
+    return rs_fail(err, RS_CORRUPT, "stream '%.*s': %s", (int)RS_MIN(stream->name.text.size, 200),
+                   stream->name.text.data, fault);
+}
+
+static void mix(uint64_t *digest, rs_slice bytes) {
+    *digest = rs_siphash(*digest, 0, bytes);
+}
+
+/* Reads every entry into the digest. */
+static rs_status read_entries(rs_stream *stream, uint64_t *digest, rs_error *err) {
+    rs_log *log = &stream->log;
+    rs_id previous = RS_ID_MIN;
+    rs_place place;
+    RS_TRY(rs_log_ceiling(log, RS_ID_MIN, &place, err));
+    while (place.node) {
+        rs_entry entry;
+        RS_TRY(rs_log_entry(log, &place, &entry, err));
+        if (!rs_id_equal(entry.id, place.id) || !rs_id_less(previous, entry.id))
+            return broken(stream, "its IDs are out of order", err);
+        previous = entry.id;
+        mix(digest, (rs_slice){(const uint8_t *)&entry.id, sizeof entry.id});
+        mix(digest, entry.names);
+        for (uint32_t i = 0; i < entry.fields; i++) mix(digest, entry.values[i]);
+        RS_TRY(rs_log_next(log, &place, err));
+    }
+    return RS_OK;
+}
+
+rs_status rs_state_digest(rs_state *state, uint64_t *out, rs_error *err) {
+    uint64_t digest = state->version;
+    mix(&digest, (rs_slice){(const uint8_t *)state->removed, sizeof state->removed});
+    for (rs_stream *stream = rs_names_first(&state->streams); stream;
+         stream = rs_names_next(&state->streams, &stream->name)) {
+        RS_TRY(read_entries(stream, &digest, err));
+        rs_buf details = {0};
+        rs_put_string(&details, stream->name.text);
+        rs_put_varint(&details, stream->version);
+        rs_snapshot_details(stream, &details);
+        bool failed = details.failed;
+        mix(&digest, rs_buf_slice(&details));
+        rs_buf_free(&details);
+        if (failed) return rs_no_memory(err);
+    }
+    *out = digest;
+    return RS_OK;
+}
+
+rs_status rs_state_check(rs_state *state, rs_error *err) {
+    for (const rs_stream *stream = rs_names_first(&state->streams); stream;
+         stream = rs_names_next(&state->streams, &stream->name)) {
+        const char *fault = check_stream(state, stream);
+        if (fault) return broken(stream, fault, err);
+    }
+    return RS_OK;
+}
