@@ -43,7 +43,11 @@ engine = Extension(
     sources=[module.sources[0] for module in modules] + sorted(glob("csrc/*/*.c")),
     depends=glob("csrc/*/*.h"),
     include_dirs=["csrc"],
-    define_macros=[("_GNU_SOURCE", "1"), ("CYTHON_CLINE_IN_TRACEBACK", "0")],
+    define_macros=[
+        ("_GNU_SOURCE", "1"),
+        ("CYTHON_CLINE_IN_TRACEBACK", "0"),
+        ("CYTHON_INLINE", "inline __attribute__((always_inline))"),
+    ],
     extra_compile_args=["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-pthread", "-fno-plt"],
     # A machine without zstd's development files has the library only under its soname.
     extra_link_args=["-pthread", "-lzstd" if sys.platform == "darwin" else "-l:libzstd.so.1"],

@@ -46,7 +46,7 @@ static inline void rs_store64(void *to, uint64_t value) {
 
 /* memcpy that returns the end of the copy. Most values are a few bytes, which two overlapping
  * moves copy in less time than a call takes. */
-static inline uint8_t *rs_copy(uint8_t *to, const uint8_t *from, size_t size) {
+RS_INLINE uint8_t *rs_copy(uint8_t *to, const uint8_t *from, size_t size) {
     if (size > 16) {
         memcpy(to, from, size);
     } else if (size >= 8) {
@@ -63,7 +63,7 @@ static inline uint8_t *rs_copy(uint8_t *to, const uint8_t *from, size_t size) {
     return to + size;
 }
 
-static inline bool rs_slice_equal(rs_slice a, rs_slice b) {
+RS_INLINE bool rs_slice_equal(rs_slice a, rs_slice b) {
     size_t size = a.size;
     if (size != b.size) return false;
     if (size > 32) return memcmp(a.data, b.data, size) == 0;

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define RS_MUST_CHECK __attribute__((warn_unused_result))
+#define RS_INLINE static inline __attribute__((always_inline))
 #define RS_COLD __attribute__((cold))
 #define RS_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define RS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

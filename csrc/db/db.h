@@ -43,8 +43,8 @@ typedef struct rs_job {
     } line; /* private */
 } rs_job;
 
-static inline rs_job rs_new_job(rs_status (*run)(rs_job *job, rs_txn *txn), bool writes) {
-    return (rs_job){.run = run, .writes = writes};
+static inline void rs_job_init(rs_job *job, rs_status (*run)(rs_job *, rs_txn *), bool writes) {
+    *job = (rs_job){.run = run, .writes = writes};
 }
 
 /* `path` is NULL for a store in memory. The first job opens or creates the store's files. */

@@ -54,7 +54,7 @@ static inline rs_status lock_store(rs_disk *disk, manner how, rs_error *err) {
 }
 
 /* Makes the replica current. For a writer, returns with the store lock if it succeeds. */
-static inline rs_status enter_disk(rs_db *db, bool writes, manner how, rs_error *err) {
+RS_INLINE rs_status enter_disk(rs_db *db, bool writes, manner how, rs_error *err) {
     rs_disk *disk = db->disk;
     if (RS_UNLIKELY(!rs_disk_has_joined(disk))) RS_TRY(how == HURRIED ? RS_BUSY : join(db, err));
     if (RS_UNLIKELY(atomic_load_explicit(&db->shared->failed, memory_order_relaxed)))
@@ -70,7 +70,7 @@ static inline rs_status enter_disk(rs_db *db, bool writes, manner how, rs_error 
     return status;
 }
 
-static inline rs_status enter(rs_db *db, bool writes, manner how, rs_error *err) {
+RS_INLINE rs_status enter(rs_db *db, bool writes, manner how, rs_error *err) {
     if (RS_UNLIKELY(
             atomic_load_explicit(how == INSIDE ? &db->closed : &db->closing, memory_order_relaxed)))
         return rs_fail(err, RS_CLOSED, "the store is closed");
@@ -183,7 +183,7 @@ static void serve_line(rs_db *db, aftermath *after) {
     }
 }
 
-static inline rs_status work(rs_db *db, rs_job *job, aftermath *after) {
+RS_INLINE rs_status work(rs_db *db, rs_job *job, aftermath *after) {
     rs_txn *txn = &db->txn;
     /* In a frame of their own, so that a job that fails has nothing of theirs to undo. */
     if (RS_UNLIKELY(txn->state->next_due) && txn->state->next_due <= rs_now(txn) &&
@@ -211,7 +211,7 @@ static inline void deflate(rs_buf *frame) {
 }
 
 /* Takes over the mutex, and lets it go. */
-static inline rs_status attempt(rs_db *db, rs_job *job, manner how, rs_error *err) {
+RS_INLINE rs_status attempt(rs_db *db, rs_job *job, manner how, rs_error *err) {
     aftermath after = {0};
     rs_status status = job->line.outcome;
     while (!job->line.served) {

@@ -40,7 +40,7 @@ cdef extern from "db/db.h" nogil:
         uint32_t wake_value
         rs_position position
 
-    rs_job rs_new_job(rs_status (*run)(rs_job *job, rs_txn *txn) noexcept nogil, bint writes)
+    void rs_job_init(rs_job *job, rs_status (*run)(rs_job *, rs_txn *) noexcept nogil, bint writes)
     rs_status rs_db_open(const char *path, rs_sync_mode mode, rs_db **out, rs_error *err)
     rs_status rs_db_close(rs_db *db, rs_error *err)
     void rs_db_free(rs_db *db)

@@ -15,7 +15,7 @@ from rstream._engine.core cimport (
 from rstream._engine.db cimport (
     RS_SYNC_ALWAYS, RS_SYNC_EVERYSEC, RS_SYNC_NEVER, rs_db, rs_db_await, rs_db_close,
     rs_db_compact, rs_db_free, rs_db_is_settled, rs_db_leave_line, rs_db_open, rs_db_run,
-    rs_db_shelf, rs_db_sync, rs_db_take_notice, rs_db_try, rs_db_verify, rs_job, rs_new_job,
+    rs_db_shelf, rs_db_sync, rs_db_take_notice, rs_db_try, rs_db_verify, rs_job, rs_job_init,
     rs_os_now_ms, rs_os_steady_us, rs_position, rs_sync_mode,
 )
 from rstream._engine.failures cimport raise_failure
@@ -82,7 +82,8 @@ cdef class Handle:
     def verify(self):
         """Raise CorruptionError unless every checksum and invariant holds. Writers wait for it."""
         cdef rs_error err
-        cdef rs_job job = rs_new_job(rs_db_verify, True)
+        cdef rs_job job
+        rs_job_init(&job, rs_db_verify, True)
         job.skips_timers = True
         cdef int status = self.perform(&job, &err, True)
         if status != RS_OK:
@@ -141,7 +142,8 @@ cdef rs_status do_nothing(rs_job *job, rs_txn *txn) noexcept nogil:
 
 cdef rs_job catch_up(Handle self, rs_error *err) except *:
     """Run an empty job, which also joins the store if that is still to do."""
-    cdef rs_job job = rs_new_job(do_nothing, False)
+    cdef rs_job job
+    rs_job_init(&job, do_nothing, False)
     job.skips_timers = True
     cdef int status = self.perform(&job, err, False)
     if status != RS_OK:
@@ -183,7 +185,7 @@ cdef void prepare_job(Task *task) noexcept nogil:
     call.may_block = True
     call.resumed = False
     task.reply_start = rs_reply_size(call.reply)
-    task.job = rs_new_job(run_command, task.command != NULL and task.command.writes)
+    rs_job_init(&task.job, run_command, task.command != NULL and task.command.writes)
     task.job.stands_in_line = True
 
 

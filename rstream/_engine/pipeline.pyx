@@ -10,7 +10,7 @@ from rstream._engine.core cimport (
     RS_OK, RS_REFUSED, RS_TOKEN_ERROR, rs_buf, rs_buf_extend, rs_buf_free, rs_reply_error,
     rs_reply_truncate, rs_slice, rs_status, rs_txn,
 )
-from rstream._engine.db cimport rs_job, rs_new_job
+from rstream._engine.db cimport rs_job, rs_job_init
 from rstream._engine.failures cimport raise_failure
 from rstream._engine.handle cimport Handle, Task, prepare_call, prepare_job, reply_status
 from rstream._engine.parameters cimport required_command
@@ -212,7 +212,7 @@ cdef int run_transaction(Handle handle, Batch batch, const Session *session) exc
     cdef Transaction transaction
     cdef const Queued *queued
     cdef size_t i, count = len(batch.shapes)
-    transaction.job = rs_new_job(run_all, False)
+    rs_job_init(&transaction.job, run_all, False)
     for i in range(count):
         queued = &batch.commands()[i]
         if queued.command == NULL:

@@ -5,17 +5,15 @@ copies, or immutable objects that the request keeps alive, so nothing can change
 """
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from cpython.dict cimport PyDict_Next
-from cpython.float cimport PyFloat_AS_DOUBLE
-from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport int64_t, uint8_t
 
 from rstream._engine.core cimport (
-    RS_MAX_ENTRY_BYTES, RS_NUMBER_ROOM, rs_arena_alloc, rs_arena_free, rs_arena_reset, rs_buf_free,
-    rs_buf_reset, rs_copy, rs_format_double, rs_format_i64, rs_reply_free, rs_reply_reset, rs_slice,
+    RS_MAX_ENTRY_BYTES, RS_NUMBER_ROOM, rs_arena_alloc, rs_arena_free, rs_arena_reset,
+    rs_buf_extend, rs_buf_free, rs_buf_reset, rs_copy, rs_format_double, rs_format_i64,
+    rs_reply_free, rs_reply_reset, rs_slice,
 )
 from rstream._engine.rules.call cimport Command
 
@@ -26,6 +24,10 @@ from rstream._errors import DataError
 
 cdef extern from "Python.h":
     Py_ssize_t PyDict_GET_SIZE(object mapping)
+    char *PyBytes_AS_STRING(PyObject *value)
+    Py_ssize_t PyBytes_GET_SIZE(PyObject *value)
+    double PyFloat_AS_DOUBLE(PyObject *value)
+    long long PyLong_AsLongLongAndOverflow(PyObject *value, int *overflow)
     bint PyBytes_CheckExact(PyObject *value)
     bint PyFloat_CheckExact(PyObject *value)
     bint PyLong_CheckExact(PyObject *value)
@@ -54,29 +56,28 @@ cdef class Request:
             self.large = None
 
     cdef int add_name(self, const Command *command) except -1:
-        cdef const uint8_t *word = <const uint8_t *>command.name
-        cdef size_t size = 0
-        while word[size]:
-            if word[size] == b"|":
-                self.add_slice(rs_slice(word, size))
-                return self.add_word(<const char *>word + size + 1)
-            size += 1
-        return self.add_slice(rs_slice(word, size))
+        cdef const uint8_t *name = <const uint8_t *>command.name
+        self.add_slice(rs_slice(name, command.word_size))
+        return self.add_word(command.name + command.word_size + 1) if name[command.word_size] else 0
 
     cdef int add_request(self, Request other) except -1:
         cdef size_t i
         if other.large is not None:
             keep(self, other.large)
         for i in range(other.argc()):
-            if not add_copy(self, other.argv()[i].data, other.argv()[i].size):
+            if other.argv()[i].size > LARGEST_COPIED:
                 self.add_slice(other.argv()[i])
+            elif not add_copy(self, other.argv()[i].data, other.argv()[i].size):
+                raise MemoryError
         return 0
 
     cdef int add(self, value) except -1:
         return 0 if add_simple(self, <PyObject *>value) else add_encoded(self, encode(value))
 
     cdef int add_integer(self, int64_t number) except -1:
-        cdef uint8_t *text = allocate(self, RS_NUMBER_ROOM)
+        cdef uint8_t *text = <uint8_t *>rs_arena_alloc(&self.arena, RS_NUMBER_ROOM)
+        if text == NULL:
+            raise MemoryError
         return self.add_slice(rs_slice(text, rs_format_i64(text, number) - text))
 
     cdef int add_each(self, values) except -1:
@@ -109,40 +110,39 @@ cdef class Request:
         return 0
 
 
-cdef inline uint8_t *allocate(Request request, size_t size) except NULL:
-    cdef uint8_t *memory = <uint8_t *>rs_arena_alloc(&request.arena, size)
-    if memory == NULL:
-        raise MemoryError
-    return memory
+# The next three return False if they have added nothing, as when memory has run out. Having no
+# exception to raise keeps them small enough to be inlined.
+
+cdef inline bint push(Request request, const uint8_t *data, size_t size) noexcept:
+    cdef rs_slice *argument = <rs_slice *>rs_buf_extend(&request.arguments, sizeof(rs_slice))
+    if argument != NULL:
+        argument[0] = rs_slice(data, size)
+    return argument != NULL
 
 
-cdef inline int add_copy(Request request, const void *data, size_t size) except -1:
-    if size > LARGEST_COPIED:
-        return False
-    cdef uint8_t *copy = allocate(request, size)
-    rs_copy(copy, <const uint8_t *>data, size)
-    request.add_slice(rs_slice(copy, size))
-    return True
+cdef inline bint add_copy(Request request, const void *data, size_t size) noexcept:
+    cdef uint8_t *copy = NULL
+    if size <= LARGEST_COPIED:
+        copy = <uint8_t *>rs_arena_alloc(&request.arena, size)
+    return copy != NULL and push(request, copy, rs_copy(copy, <const uint8_t *>data, size) - copy)
 
 
-cdef inline int add_simple(Request request, PyObject *value) except -1:
-    """Add a value if that takes no Python code and no new object. Return whether it did."""
-    cdef int overflow
-    cdef int64_t number
-    cdef uint8_t *text
+cdef inline bint add_simple(Request request, PyObject *value) noexcept:
+    """Add a value if that takes no Python code and no new object."""
     if PyUnicode_CheckExact(value):
         return (PyUnicode_IS_COMPACT_ASCII(value)
                 and add_copy(request, PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value)))
     if PyBytes_CheckExact(value):
-        return add_copy(request, PyBytes_AS_STRING(<object>value), PyBytes_GET_SIZE(<object>value))
-    if PyLong_CheckExact(value):
-        number = PyLong_AsLongLongAndOverflow(<object>value, &overflow)
-        return not overflow and not request.add_integer(number)
-    if PyFloat_CheckExact(value):
-        text = allocate(request, RS_NUMBER_ROOM)
-        request.add_slice(
-            rs_slice(text, rs_format_double(text, PyFloat_AS_DOUBLE(<object>value)) - text))
-        return True
+        return add_copy(request, PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value))
+
+    cdef uint8_t *text = <uint8_t *>rs_arena_alloc(&request.arena, RS_NUMBER_ROOM)
+    cdef int overflow
+    cdef int64_t number
+    if text != NULL and PyLong_CheckExact(value):
+        number = PyLong_AsLongLongAndOverflow(value, &overflow)
+        return not overflow and push(request, text, rs_format_i64(text, number) - text)
+    if text != NULL and PyFloat_CheckExact(value):
+        return push(request, text, rs_format_double(text, PyFloat_AS_DOUBLE(value)) - text)
     return False
 
 
@@ -182,10 +182,12 @@ cdef int keep(Request request, borrowed) except -1:
 
 cdef int add_encoded(Request request, bytes value) except -1:
     cdef size_t size = len(value)
-    if add_copy(request, PyBytes_AS_STRING(value), size):
+    if add_copy(request, <const char *>value, size):
         return 0
+    if size <= LARGEST_COPIED:
+        raise MemoryError
     keep(request, value)
-    return request.add_slice(rs_slice(<const uint8_t *>PyBytes_AS_STRING(value), size))
+    return request.add_slice(rs_slice(<const uint8_t *><const char *>value, size))
 
 
 cdef bytes encode(value):

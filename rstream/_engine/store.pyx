@@ -1,5 +1,7 @@
 """The Store: redis-py's methods, run at once."""
 
+from cpython.object cimport PyTypeObject
+
 from rstream._engine.commands cimport Commands
 from rstream._engine.handle cimport Handle
 from rstream._engine.request cimport Request
@@ -9,6 +11,17 @@ import time
 from rstream._engine.client import Client
 from rstream._engine.pipeline import Pipeline
 from rstream._errors import WatchError
+
+
+cdef extern from "Python.h":
+    ctypedef struct PyMethodDef:
+        pass
+
+    ctypedef struct PyMethodDescrObject:
+        PyMethodDef *d_method
+
+    object PyDescr_NewMethod(PyTypeObject *owner, PyMethodDef *method)
+    void PyType_Modified(PyTypeObject *owner)
 
 
 cdef class Store(Commands):
@@ -99,3 +112,18 @@ cdef class Store(Commands):
         while cursor != 0:
             cursor, keys = self.scan(cursor or 0, match, count, _type)
             yield from keys
+
+
+cdef int own_inherited_methods(type owner) except -1:
+    """The interpreter has a shortcut for calling a method that the object's very type defines."""
+    cdef dict namespace = <dict>(<PyTypeObject *>owner).tp_dict
+    for name in dir(Commands):
+        method = getattr(owner, name)
+        if name[0] != "_" and type(method) is type(str.join):
+            namespace[name] = PyDescr_NewMethod(<PyTypeObject *>owner,
+                                                (<PyMethodDescrObject *>method).d_method)
+    PyType_Modified(<PyTypeObject *>owner)
+    return 0
+
+
+own_inherited_methods(Store)

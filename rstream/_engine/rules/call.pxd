@@ -39,6 +39,7 @@ ctypedef rs_status (*Rule)(Call *call) noexcept nogil
 
 ctypedef struct Command:
     const char *name  # as Redis's errors spell it: "xadd", "xgroup|create"
+    size_t word_size  # of the name, up to any "|"
     int arity  # as in Redis: counts the name, and is negative for "at least"
     bint writes  # likely to have effects, so worth taking the store lock from the start
     Rule rule

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint8_t, uint32_t
 from libc.stdio cimport snprintf
-from libc.string cimport strchr, strcmp, strlen
+from libc.string cimport strchr, strcmp, strcspn, strlen
 
 from rstream._engine.core cimport (
     RS_OK, RS_REFUSED, rs_error, rs_fail, rs_reply_size, rs_reply_truncate, rs_slice,
@@ -227,7 +227,7 @@ cdef Slot *find_slot(const Slot *family, rs_slice word) noexcept nogil:
 cdef void define(const char *name, int arity, bint writes, Rule rule) noexcept nogil:
     cdef const Slot *family = family_of(name)
     cdef Slot *slot = find_slot(family, as_slice(last_word(name)))
-    slot.command = Command(name, arity, writes, rule)
+    slot.command = Command(name, strcspn(name, "|"), arity, writes, rule)
     slot.word = last_word(name)
     slot.family = family
 
