@@ -153,8 +153,9 @@ rs_status rs_effect_drop_group(rs_txn *txn, rs_stream *stream, rs_group *group) 
 rs_status rs_effect_set_cursor(rs_txn *txn, rs_stream *stream, rs_group *group, rs_id cursor,
                                int64_t entries_read) {
     rs_buf *out = begin(txn, stream, group, NULL);
-    rs_record_numbers(out, RS_SET_CURSOR, cursor.ms, cursor.seq);
-    rs_put_signed(out, entries_read);
+    rs_record_numbers(out, RS_SET_CURSOR, rs_zigzag((int64_t)(cursor.ms - group->cursor.ms)),
+                      cursor.seq);
+    rs_put_signed(out, (int64_t)((uint64_t)entries_read - (uint64_t)group->entries_read));
     return finish(txn, false);
 }
 
@@ -183,7 +184,7 @@ rs_status rs_effect_see(rs_txn *txn, rs_stream *stream, rs_group *group, rs_cons
 rs_status rs_effect_deliver(rs_txn *txn, rs_stream *stream, rs_group *group, rs_consumer *consumer,
                             const rs_id *ids, size_t n, int64_t time, int64_t count) {
     rs_buf *out = begin(txn, stream, group, consumer);
-    rs_record_deliver(out, stream, consumer != NULL, ids, n, time, count);
+    rs_record_deliver(out, stream, consumer, ids, n, time, count);
     return finish(txn, false);
 }
 

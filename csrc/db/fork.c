@@ -25,7 +25,6 @@ static void in_child(void) {
         rs_db_init_threading(db);
         db->reseal = NULL;
         db->line_first = db->line_last = NULL;
-        if (db->shelf.in_use) db->shelf = (rs_shelf){0};
         if (db->memory) db->memory->nodes.resealing = NULL;
         if (!db->disk) continue;
         rs_control_disown(&db->disk->control);

@@ -1,7 +1,5 @@
 #include "node/reader.h"
 
-#include "base/os.h"
-
 /* A reader that one huge node has made larger than this is not kept. */
 enum { LARGEST_KEPT = 2 << 20 };
 
@@ -44,41 +42,36 @@ void rs_reader_close(rs_reader *reader) {
     *reader = (rs_reader){0};
 }
 
-static void take_from(rs_shelf *shelf, size_t position, rs_reader *reader) {
-    *reader = shelf->readers[position];
-    shelf->count--;
-    for (size_t i = position; i < shelf->count; i++) shelf->readers[i] = shelf->readers[i + 1];
+static bool take(struct rs_shelved *place) {
+    return !atomic_exchange_explicit(&place->taken, true, memory_order_acquire);
 }
 
-static bool enter(rs_shelf *shelf) {
-    return !atomic_exchange_explicit(&shelf->in_use, true, memory_order_acquire);
-}
-
-static void leave(rs_shelf *shelf) {
-    atomic_store_explicit(&shelf->in_use, false, memory_order_release);
-}
-
-void rs_reader_take(rs_shelf *shelf, const rs_block *block, rs_reader *reader) {
-    *reader = (rs_reader){0};
-    if (!enter(shelf)) return;
-    size_t position = shelf->count;
-    while (position && shelf->readers[position - 1].block != block) position--;
-    if (position || shelf->count == RS_SHELF_READERS)
-        take_from(shelf, position ? position - 1 : 0, reader);
-    leave(shelf);
-}
-
-void rs_reader_return(rs_shelf *shelf, rs_reader *reader) {
-    bool kept = false;
-    if (reader->block && rs_unpacker_memory(reader->unpacker) <= LARGEST_KEPT && enter(shelf)) {
-        if ((kept = shelf->count < RS_SHELF_READERS)) shelf->readers[shelf->count++] = *reader;
-        leave(shelf);
+rs_reader *rs_reader_take(rs_shelf *shelf, const rs_block *block) {
+    for (size_t i = 0; i < RS_SHELF_READERS; i++) {
+        struct rs_shelved *place = &shelf->places[i];
+        if (atomic_load_explicit(&place->open, memory_order_relaxed) == block && take(place))
+            return &place->reader;
     }
-    if (!kept) rs_reader_close(reader);
+    for (size_t i = 0; i < RS_SHELF_READERS; i++) {
+        struct rs_shelved *place = &shelf->places[shelf->turn++ % RS_SHELF_READERS];
+        if (take(place)) return &place->reader;
+    }
+    return NULL;
+}
+
+void rs_reader_return(rs_reader *reader) {
+    struct rs_shelved *place = RS_CONTAINER(reader, struct rs_shelved, reader);
+    if (reader->unpacker && rs_unpacker_memory(reader->unpacker) > LARGEST_KEPT)
+        rs_reader_close(reader);
+    atomic_store_explicit(&place->open, reader->block, memory_order_relaxed);
+    atomic_store_explicit(&place->taken, false, memory_order_release);
 }
 
 void rs_shelf_clear(rs_shelf *shelf) {
-    while (!enter(shelf)) rs_os_sleep_us(1);
-    while (shelf->count) rs_reader_close(&shelf->readers[--shelf->count]);
-    leave(shelf);
+    for (size_t i = 0; i < RS_SHELF_READERS; i++) {
+        struct rs_shelved *place = &shelf->places[i];
+        if (!take(place)) continue;
+        rs_reader_close(&place->reader);
+        rs_reader_return(&place->reader);
+    }
 }

@@ -21,18 +21,22 @@ void rs_reader_close(rs_reader *reader); /* leaves it as new */
 
 enum { RS_SHELF_READERS = 8 };
 
-/* All zeros is an empty one. Nobody waits for it: a thread that finds it in use does without. */
+/* All zeros is an empty one. Nobody waits for it: a thread that finds no reader free does without.
+ */
 typedef struct {
-    _Atomic bool in_use;
-    size_t count;
-    rs_reader readers[RS_SHELF_READERS]; /* least recently used first */
+    struct rs_shelved {
+        rs_reader reader;
+        _Atomic bool taken;
+        const rs_block *_Atomic open; /* the reader's block, for others to compare with */
+    } places[RS_SHELF_READERS];
+    _Atomic unsigned turn;
 } rs_shelf;
 
-/* Fills `*reader` with the one that has `block` open, or else another. */
-void rs_reader_take(rs_shelf *shelf, const rs_block *block, rs_reader *reader);
-void rs_reader_return(rs_shelf *shelf, rs_reader *reader);
+/* The reader that has `block` open, or else another. NULL if all are taken. */
+rs_reader *rs_reader_take(rs_shelf *shelf, const rs_block *block);
+void rs_reader_return(rs_reader *reader);
 
-/* Closes the readers on the shelf, letting go of their blocks. */
+/* Closes the readers that are not taken, letting go of their blocks. */
 void rs_shelf_clear(rs_shelf *shelf);
 
 #endif

@@ -31,7 +31,7 @@ static int64_t get_at_least(applier *a, int64_t least) {
 }
 
 /* Decodes the next runs of a list of IDs, up to ID_BATCH of them. Sets `*more` if it goes on. */
-static size_t get_ids(applier *a, uint64_t *ms, rs_id *ids, bool *more) {
+RS_INLINE size_t get_ids(applier *a, uint64_t *ms, rs_id *ids, bool *more) {
     size_t n = 0;
     while (n + RS_LONGEST_ID_RUN <= ID_BATCH) {
         uint64_t length = rs_get_varint(&a->in);
@@ -50,10 +50,14 @@ static rs_status use_stream(applier *a) {
     return a->focus->stream ? RS_OK : malformed(a);
 }
 
-static rs_status use_group(applier *a) {
+static bool focus_group(applier *a, rs_group *group) {
     a->focus->consumer = NULL;
-    a->focus->group = rs_stream_group(a->focus->stream, rs_get_string(&a->in));
-    return a->focus->group ? RS_OK : malformed(a);
+    return (a->focus->stream->recent_group = a->focus->group = group) != NULL;
+}
+
+static rs_status use_group(applier *a) {
+    rs_group *group = rs_stream_group(a->focus->stream, rs_get_string(&a->in));
+    return focus_group(a, group) ? RS_OK : malformed(a);
 }
 
 static rs_status use_consumer(applier *a) {
@@ -197,8 +201,11 @@ static rs_status set_id(applier *a) {
 /* ---- Groups ---- */
 
 static rs_status set_cursor(applier *a) {
-    a->focus->group->cursor = rs_get_id(&a->in);
-    a->focus->group->entries_read = rs_get_signed(&a->in);
+    rs_group *group = a->focus->group;
+    group->cursor.ms += (uint64_t)rs_get_signed(&a->in);
+    group->cursor.seq = rs_get_varint(&a->in);
+    group->entries_read =
+        (int64_t)((uint64_t)group->entries_read + (uint64_t)rs_get_signed(&a->in));
     return RS_OK;
 }
 
@@ -206,9 +213,8 @@ static rs_status new_group(applier *a) {
     rs_radix *groups = &a->focus->stream->groups;
     rs_slice name = rs_get_string(&a->in);
     if (rs_names_find(groups, name)) return malformed(a);
-    a->focus->consumer = NULL;
-    a->focus->group = rs_names_add(groups, name, sizeof(rs_group));
-    return a->focus->group ? set_cursor(a) : rs_no_memory(a->err);
+    rs_group *group = rs_names_add(groups, name, sizeof *group);
+    return focus_group(a, group) ? set_cursor(a) : rs_no_memory(a->err);
 }
 
 static rs_status drop_group(applier *a) {
@@ -258,7 +264,9 @@ static rs_status set_pending(applier *a, rs_owner *owner, int64_t time) {
 }
 
 static rs_status deliver(applier *a) {
-    return set_pending(a, &a->focus->consumer->owner, get_at_least(a, 0));
+    rs_consumer *consumer = a->focus->consumer;
+    int64_t time = (int64_t)((uint64_t)consumer->seen_time + (uint64_t)rs_get_signed(&a->in));
+    return time < 0 ? malformed(a) : set_pending(a, &consumer->owner, time);
 }
 
 static rs_status release(applier *a) {

@@ -22,16 +22,6 @@ void rs_record_text(rs_buf *out, rs_record_type type, rs_slice text) {
     rs_put_string(out, text);
 }
 
-void rs_record_number(rs_buf *out, rs_record_type type, uint64_t number) {
-    rs_put_byte(out, type);
-    rs_put_varint(out, number);
-}
-
-void rs_record_numbers(rs_buf *out, rs_record_type type, uint64_t first, uint64_t second) {
-    rs_record_number(out, type, first);
-    rs_put_varint(out, second);
-}
-
 void rs_record_set_id(rs_buf *out, rs_id last_id, int64_t entries_added, rs_id max_deleted_id) {
     rs_put_byte(out, RS_SET_ID);
     rs_put_id(out, last_id);
@@ -41,7 +31,8 @@ void rs_record_set_id(rs_buf *out, rs_id last_id, int64_t entries_added, rs_id m
 
 void rs_record_new_group(rs_buf *out, rs_slice name, rs_id cursor, int64_t entries_read) {
     rs_record_text(out, RS_NEW_GROUP, name);
-    rs_put_id(out, cursor);
+    rs_put_signed(out, (int64_t)cursor.ms);
+    rs_put_varint(out, cursor.seq);
     rs_put_signed(out, entries_read);
 }
 
@@ -57,10 +48,10 @@ void rs_record_idmp_remember(rs_buf *out, rs_slice producer, rs_slice iid, rs_id
     rs_put_id(out, id);
 }
 
-void rs_record_deliver(rs_buf *out, const rs_stream *stream, bool owned, const rs_id *ids, size_t n,
-                       int64_t time, int64_t count) {
-    if (owned)
-        rs_record_numbers(out, RS_DELIVER, (uint64_t)time, (uint64_t)count);
+void rs_record_deliver(rs_buf *out, const rs_stream *stream, const rs_consumer *consumer,
+                       const rs_id *ids, size_t n, int64_t time, int64_t count) {
+    if (consumer)
+        rs_record_numbers(out, RS_DELIVER, rs_zigzag(time - consumer->seen_time), (uint64_t)count);
     else
         rs_record_number(out, RS_RELEASE, (uint64_t)count);
     rs_put_ids(out, stream, ids, n);

@@ -31,13 +31,13 @@ typedef enum {
     RS_DELETE, /* byte: raise max-deleted-entry-id; ids */
     RS_SET_ID, /* id last, entries-added, id max-deleted */
     /* Groups */
-    RS_NEW_GROUP, /* string name, id cursor, signed entries-read */
+    RS_NEW_GROUP, /* string name, then as RS_SET_CURSOR from zeros */
     RS_DROP_GROUP,
-    RS_SET_CURSOR,   /* id cursor, signed entries-read */
+    RS_SET_CURSOR,   /* signed change of its ms, seq, signed change of entries-read */
     RS_NEW_CONSUMER, /* string name, seen-time, signed active-time */
     RS_DROP_CONSUMER,
     RS_SEE,     /* time, byte: it is the active-time too */
-    RS_DELIVER, /* time, delivery count, ids */
+    RS_DELIVER, /* signed time less the consumer's seen-time, delivery count, ids */
     RS_RELEASE, /* delivery count, ids */
     RS_ACK,     /* ids */
     /* Idempotent producers */
@@ -72,17 +72,28 @@ static inline uint8_t *rs_write_add(uint8_t *to, rs_id last, rs_id id) {
     return rs_write_varint(to, id.ms == last.ms ? id.seq - last.seq : id.seq);
 }
 
+static inline void rs_record_number(rs_buf *out, rs_record_type type, uint64_t number) {
+    uint8_t *to = rs_buf_reserve(out, 1 + RS_VARINT_MAX);
+    if (!to) return;
+    *to = (uint8_t)type;
+    out->size = (size_t)(rs_write_varint(to + 1, number) - out->data);
+}
+
+static inline void rs_record_numbers(rs_buf *out, rs_record_type type, uint64_t first,
+                                     uint64_t second) {
+    rs_record_number(out, type, first);
+    rs_put_varint(out, second);
+}
+
 /* Records that effects and snapshots both write. */
 void rs_record_text(rs_buf *out, rs_record_type type, rs_slice text);
-void rs_record_number(rs_buf *out, rs_record_type type, uint64_t number);
-void rs_record_numbers(rs_buf *out, rs_record_type type, uint64_t first, uint64_t second);
 void rs_record_set_id(rs_buf *out, rs_id last_id, int64_t entries_added, rs_id max_deleted_id);
 void rs_record_new_group(rs_buf *out, rs_slice name, rs_id cursor, int64_t entries_read);
 void rs_record_new_consumer(rs_buf *out, rs_slice name, int64_t seen_time, int64_t active_time);
 void rs_record_idmp_remember(rs_buf *out, rs_slice producer, rs_slice iid, rs_id id);
-/* RS_DELIVER to the consumer in focus, or RS_RELEASE if not `owned`. */
-void rs_record_deliver(rs_buf *out, const rs_stream *stream, bool owned, const rs_id *ids, size_t n,
-                       int64_t time, int64_t count);
+/* RS_DELIVER to the consumer, who is in focus, or RS_RELEASE if that is NULL. */
+void rs_record_deliver(rs_buf *out, const rs_stream *stream, const rs_consumer *consumer,
+                       const rs_id *ids, size_t n, int64_t time, int64_t count);
 
 /* Where a sealed node is stored: an index into the checkpoint's table of segments, and an offset.
  */

@@ -21,7 +21,8 @@ static void write_pending(const rs_stream *stream, const rs_group *group, rs_buf
             in_focus = first.owner;
             rs_record_text(out, RS_USE_CONSUMER, rs_consumer_of(in_focus)->name.text);
         }
-        rs_record_deliver(out, stream, first.owner != NULL, ids, n, first.time, first.count);
+        rs_record_deliver(out, stream, rs_consumer_of(first.owner), ids, n, first.time,
+                          first.count);
     }
 }
 

@@ -60,6 +60,7 @@ size_t rs_stream_memory(const rs_stream *stream) {
 }
 
 void rs_group_delete(rs_stream *stream, rs_group *group) {
+    stream->recent_group = NULL;
     rs_pending_clear(&group->pending);
     for (rs_name *consumer; (consumer = rs_names_first(&group->consumers));)
         rs_names_delete(&group->consumers, consumer);

@@ -56,6 +56,7 @@ typedef struct {
     rs_id last_id, max_deleted_id;
     int64_t entries_added;
     rs_radix groups;
+    rs_group *recent_group; /* the last to come into focus, which spares a lookup; or NULL */
     rs_idmp idmp;
     int64_t expires_at; /* 0 if never */
     uint64_t version;   /* see rs_state_version() */
@@ -63,9 +64,9 @@ typedef struct {
 } rs_stream;
 
 static inline rs_group *rs_stream_group(const rs_stream *stream, rs_slice name) {
-    if (stream->groups.count != 1) return rs_names_find(&stream->groups, name);
-    rs_group *only = rs_names_first(&stream->groups); /* spares the hash */
-    return rs_slice_equal(only->name.text, name) ? only : NULL;
+    rs_group *recent = stream->recent_group;
+    if (recent && rs_slice_equal(recent->name.text, name)) return recent;
+    return rs_names_find(&stream->groups, name);
 }
 
 /* NULL if the producer or the idempotent ID is not remembered. */

@@ -20,8 +20,8 @@ cdef extern from "node/reader.h" nogil:
     rs_status rs_reader_entry(rs_reader *reader, rs_block *block, uint32_t index, rs_entry *out,
                               rs_error *err)
     void rs_reader_close(rs_reader *reader)
-    void rs_reader_take(rs_shelf *shelf, const rs_block *block, rs_reader *reader)
-    void rs_reader_return(rs_shelf *shelf, rs_reader *reader)
+    rs_reader *rs_reader_take(rs_shelf *shelf, const rs_block *block)
+    void rs_reader_return(rs_reader *reader)
 
 
 cdef extern from "db/db.h" nogil:

@@ -27,7 +27,7 @@ cdef class Layout:
 cdef class Renderer:
     cdef bint decode
     cdef rs_shelf *shelf
-    cdef rs_reader row_reader
+    cdef rs_reader own_reader
     cdef list layouts
     cdef size_t layout_turn
     cdef uint64_t run

@@ -18,9 +18,9 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from rstream._engine.core cimport (
     RS_ID_ROOM, RS_OK, RS_TOKEN_ARRAY, RS_TOKEN_CLAIMED, RS_TOKEN_DANGLING, RS_TOKEN_ENTRIES,
     RS_TOKEN_ERROR, RS_TOKEN_ID, RS_TOKEN_INTEGER, RS_TOKEN_MAP, RS_TOKEN_NIL, RS_TOKEN_NIL_ARRAY,
-    RS_TOKEN_STREAMS, rs_calloc, rs_entry, rs_error, rs_format_id, rs_free, rs_id, rs_load32,
-    rs_load64, rs_read_string, rs_read_varint, rs_reply, rs_reply_tokens, rs_run_index, rs_slice,
-    rs_slice_equal, rs_status, rs_token,
+    RS_TOKEN_STREAMS, rs_block, rs_calloc, rs_entry, rs_error, rs_format_id, rs_free, rs_id,
+    rs_load32, rs_load64, rs_read_string, rs_read_varint, rs_reply, rs_reply_tokens, rs_run_index,
+    rs_slice, rs_slice_equal, rs_status, rs_token,
 )
 from rstream._engine.db cimport (
     rs_reader, rs_reader_close, rs_reader_entry, rs_reader_return, rs_reader_take, rs_shelf,
@@ -73,7 +73,7 @@ cdef class Renderer:
         for i in range(SHARED_TEXTS if self.shared_texts else 0):
             Py_XDECREF(self.shared_texts[i])
         rs_free(self.shared_texts)
-        rs_reader_close(&self.row_reader)
+        rs_reader_close(&self.own_reader)
 
     cdef void start(self, const rs_reply *reply, rs_error *err) noexcept:
         self.next = rs_reply_tokens(reply)
@@ -166,16 +166,16 @@ cdef dict make_map(Renderer self, int64_t count):
 # ---- Entries ----
 
 cdef list fill_entries(Renderer self, const rs_token *token, list items, Py_ssize_t start):
-    cdef rs_reader borrowed
-    cdef bint sealed = token.run.block.is_sealed
+    cdef rs_block *block = token.run.block
+    cdef rs_reader *borrowed = rs_reader_take(self.shelf, block) if block.is_sealed else NULL
     cdef bint paused = token.run.count > 16 and pause_collector()
-    if sealed:
-        rs_reader_take(self.shelf, token.run.block, &borrowed)
     try:
-        read_run(self, token, &borrowed if sealed else &self.row_reader, items, start)
+        read_run(self, token, borrowed or &self.own_reader, items, start)
     finally:
-        if sealed:
-            rs_reader_return(self.shelf, &borrowed)
+        if borrowed != NULL:
+            rs_reader_return(borrowed)
+        elif block.is_sealed:
+            rs_reader_close(&self.own_reader)
         if paused:
             PyGC_Enable()
     return items

@@ -98,6 +98,8 @@ cdef class Request:
     cdef int add_columns(self, mapping) except -1:
         cdef size_t start = self.arguments.size
         with cython.critical_section(mapping):
+            if len(mapping) == 1 and add_simple_items(self, mapping, True, True):
+                return 0
             if (add_simple_items(self, mapping, True, False)
                     and add_simple_items(self, mapping, False, True)):
                 return 0
