@@ -3,6 +3,7 @@
     datasets    the events
     peers/      each system's best way to do the same few operations
     work        the timed jobs, and the checks without which a time does not count
+    processes   work in other processes, and stores that they share
     tables/     one module for each printed table
     report      medians, ratios and targets as text
 

@@ -5,12 +5,14 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
+from tempfile import TemporaryDirectory
 
 import rstream
 from benchmarks.peers.base import Peer
 from benchmarks.peers.burner import BurnerPeer
-from benchmarks.peers.redis_api import PipelinedRedisPeer, RedisPeer, RstreamPeer
+from benchmarks.peers.redis_api import PipelinedRedisPeer, RedisApiPeer, RedisPeer, RstreamPeer
 from benchmarks.peers.sqlite import SqlitePeer
+from rstream._types import SyncMode
 from support.redis_server import is_installed, redis_server
 
 NAMES = ("rstream", "redis", "redis-pipelined", "burner", "sqlite")
@@ -45,3 +47,19 @@ def in_memory(name: str) -> Iterator[Peer]:
                 yield SqlitePeer(connection)
         case _:
             raise ValueError(f"no peer is named {name!r}")
+
+
+def persistence(sync: str) -> list[str]:
+    """Return the server's arguments for the durability of a store's sync mode."""
+    return ["--appendonly", "yes", "--appendfsync", {"never": "no"}.get(sync, sync)]
+
+
+@contextmanager
+def on_disk(name: str, sync: SyncMode) -> Iterator[RedisApiPeer]:
+    """Start an empty rstream or Redis, both with their files in the temporary directory."""
+    if name == "rstream":
+        with TemporaryDirectory() as directory, rstream.open(directory, sync=sync) as store:
+            yield RstreamPeer(store)
+    else:
+        with redis_server(*persistence(sync)) as server, server.client() as client:
+            yield RedisPeer(client) if name == "redis" else PipelinedRedisPeer(client)

@@ -2,16 +2,15 @@
 
 import ctypes
 import gc
-import multiprocessing
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import psutil
 
 from benchmarks.peers import in_memory
 from benchmarks.peers.base import Peer
+from benchmarks.processes import in_fresh_process
 from benchmarks.report import Comparison
 from benchmarks.tables.base import Plan, Table
 from benchmarks.work import SETTLE_SECONDS, expect
@@ -29,8 +28,7 @@ def measure(plan: Plan) -> Iterator[Comparison]:
     for name in plan.peers:
         if name == "redis-pipelined" and "redis" in plan.peers:
             continue  # the same server holding the same data
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            results[name] = fresh.submit(_probe, name, plan).result()
+        results[name] = in_fresh_process(_probe, name, plan)
 
     for row in plan.rows:
         growths = {name: result[row] for name, result in results.items()}

@@ -3,7 +3,33 @@
 #include <signal.h>
 #include <time.h>
 
-enum { STACK_SIZE = 1 << 20 };
+#include "base/os.h"
+
+enum { STACK_SIZE = 1 << 20, LONG_WAIT_US = 60000000 };
+
+void rs_event_wait(rs_event *event, uint32_t seen) {
+    event->waiters++;
+    if (rs_os_portable()) {
+        pthread_mutex_lock(&event->mutex);
+        if (event->count == seen) pthread_cond_wait(&event->changed, &event->mutex);
+        pthread_mutex_unlock(&event->mutex);
+    } else {
+        rs_os_wait(&event->count, seen, LONG_WAIT_US);
+    }
+    event->waiters--;
+}
+
+void rs_event_signal(rs_event *event, bool all) {
+    event->count++;
+    if (!event->waiters) return;
+    if (rs_os_portable()) {
+        pthread_mutex_lock(&event->mutex);
+        (all ? pthread_cond_broadcast : pthread_cond_signal)(&event->changed);
+        pthread_mutex_unlock(&event->mutex);
+    } else {
+        rs_os_wake(&event->count, all ? INT32_MAX : 1);
+    }
+}
 
 void rs_thread_init(rs_thread *thread, rs_thread_job job, void *context) {
     *thread = (rs_thread){.job = job, .context = context, .mutex = PTHREAD_MUTEX_INITIALIZER};

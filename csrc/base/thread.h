@@ -1,4 +1,5 @@
-/* thread.h: a background thread that does one job whenever it is nudged or its own alarm rings. */
+/* thread.h: events that threads wait for, and a background thread that does one job whenever it is
+ * nudged or its own alarm rings. */
 #ifndef RS_THREAD_H
 #define RS_THREAD_H
 
@@ -6,6 +7,20 @@
 #include <stdatomic.h>
 
 #include "base/status.h"
+
+/* Unlike a condition variable, it has no mutex that woken threads must queue for again. */
+typedef struct {
+    _Atomic uint32_t count; /* of signals */
+    _Atomic uint32_t waiters;
+    pthread_mutex_t mutex; /* these two stand in for a futex */
+    pthread_cond_t changed;
+} rs_event;
+
+#define RS_EVENT_INITIALIZER {0, 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER}
+
+/* Sleeps until a signal, unless `count` has moved on from `seen`. May return early. */
+void rs_event_wait(rs_event *event, uint32_t seen);
+void rs_event_signal(rs_event *event, bool all);
 
 enum { RS_UNTIL_NUDGED = -1 };
 

@@ -1,12 +1,15 @@
 #include "disk/sync.h"
 
+#include <sched.h>
+
 #include "base/fault.h"
 #include "disk/journal.h"
 
-enum { MARK_INTERVAL_US = 100000 };
+enum { MARK_INTERVAL_US = 100000, LONGEST_GATHERING_US = 200, SINGLE_FILE_US = 8 };
 
 void rs_syncer_init(rs_syncer *syncer) {
-    *syncer = (rs_syncer){.mutex = PTHREAD_MUTEX_INITIALIZER, .finished = PTHREAD_COND_INITIALIZER};
+    *syncer = (rs_syncer){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .ends = {RS_EVENT_INITIALIZER, RS_EVENT_INITIALIZER}};
 }
 
 void rs_syncer_start(rs_syncer *syncer, const rs_dir *dir, rs_shared *shared, uint64_t store) {
@@ -17,22 +20,49 @@ void rs_syncer_start(rs_syncer *syncer, const rs_dir *dir, rs_shared *shared, ui
     pthread_mutex_unlock(&syncer->mutex);
 }
 
-/* Waits for the turn to sync. False, without it, as soon as `*position` is synced. */
+/* Waits for the turn. False, without it, as soon as `*position` (unless NULL) is synced.
+ *
+ * A thread waits for the end of the turn that will cover it: the present one or the next. The end
+ * of a turn wakes all that it covered, and one of the others to take the next. */
 static bool take_turn(rs_syncer *syncer, const rs_position *position) {
-    pthread_mutex_lock(&syncer->mutex);
-    bool needed;
-    while ((needed = !position || !rs_is_synced(syncer->shared, *position)) && syncer->busy)
-        pthread_cond_wait(&syncer->finished, &syncer->mutex);
-    if (needed) syncer->busy = true;
-    pthread_mutex_unlock(&syncer->mutex);
-    return needed;
+    for (;;) {
+        pthread_mutex_lock(&syncer->mutex);
+        bool synced = position && rs_is_synced(syncer->shared, *position), busy = syncer->busy;
+        bool covered = position && !rs_position_before(syncer->covers, *position);
+        uint64_t turn = syncer->turn + (busy && !covered);
+        rs_event *end = &syncer->ends[turn % 2];
+        uint32_t seen = end->count;
+        if (!synced && !busy) {
+            syncer->busy = true;
+            if (position)
+                syncer->covers = *position + (1ull << 62); /* all, until the sync begins */
+        }
+        pthread_mutex_unlock(&syncer->mutex);
+        if (synced && !busy) rs_event_signal(end, false); /* in case we were the one */
+        if (synced || !busy) return !synced;
+        rs_event_wait(end, seen);
+        if (syncer->turn > turn && position && rs_is_synced(syncer->shared, *position))
+            return false;
+    }
 }
 
 static void end_turn(rs_syncer *syncer) {
     pthread_mutex_lock(&syncer->mutex);
     syncer->busy = false;
+    uint64_t turn = syncer->turn++;
     pthread_mutex_unlock(&syncer->mutex);
-    pthread_cond_broadcast(&syncer->finished);
+    rs_event_signal(&syncer->ends[(turn + 1) % 2], false);
+    rs_event_signal(&syncer->ends[turn % 2], true);
+}
+
+/* Threads that a sync has just released tend to be back with another frame within microseconds.
+ * Were the first of them to start the next sync, the others would miss it. So it gives way until
+ * as many are waiting as last time, though for not much longer than a sync takes. */
+static void gather(rs_syncer *syncer) {
+    unsigned wanted = syncer->last_group;
+    if (syncer->waiting >= wanted) return;
+    int64_t end = rs_os_steady_us() + RS_MIN(2 * syncer->last_sync_us, LONGEST_GATHERING_US);
+    while (syncer->waiting < wanted && rs_os_steady_us() < end) sched_yield();
 }
 
 void rs_syncer_stop(rs_syncer *syncer) {
@@ -90,7 +120,7 @@ static rs_status check_usable(const rs_syncer *syncer, rs_error *err) {
 static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
     RS_TRY(check_usable(syncer, err));
     rs_shared *shared = syncer->shared;
-    rs_position end = shared->end;
+    rs_position end = syncer->covers = shared->end;
     uint64_t last = journal_of(syncer, end);
     for (uint64_t journal = journal_of(syncer, shared->synced); journal <= last; journal++) {
         rs_status status = turn_to(syncer, journal, err);
@@ -111,10 +141,34 @@ static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
     return RS_OK;
 }
 
-rs_status rs_sync_to(rs_syncer *syncer, rs_position position, rs_error *err) {
-    if (!take_turn(syncer, &position)) return RS_OK;
+/* The threads of a group all go on to want the same lock, Python's, on which a loser sleeps at
+ * once. Waking it again costs more than the winner's whole call, so they leave one at a time: each
+ * spins until the one before is back, or for as long as that usually takes. */
+static void leave_in_single_file(rs_syncer *syncer) {
+    int64_t end = 0;
+    while (syncer->one_is_out || atomic_exchange(&syncer->one_is_out, true)) {
+        int64_t now = rs_os_steady_us();
+        if (!end) end = now + SINGLE_FILE_US;
+        if (now >= end) return;
+    }
+}
+
+static rs_status lead(rs_syncer *syncer, rs_error *err) {
+    gather(syncer);
+    unsigned group = atomic_exchange(&syncer->waiting, 0);
+    int64_t start = rs_os_steady_us();
     rs_status status = sync_published(syncer, err);
+    syncer->last_sync_us = rs_os_steady_us() - start;
+    syncer->last_group = group + syncer->waiting;
     end_turn(syncer);
+    return status;
+}
+
+rs_status rs_sync_to(rs_syncer *syncer, rs_position position, rs_error *err) {
+    syncer->one_is_out = false;
+    syncer->waiting++;
+    rs_status status = take_turn(syncer, &position) ? lead(syncer, err) : RS_OK;
+    leave_in_single_file(syncer);
     return status;
 }
 

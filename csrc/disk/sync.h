@@ -7,8 +7,7 @@
 #ifndef RS_SYNC_H
 #define RS_SYNC_H
 
-#include <pthread.h>
-
+#include "base/thread.h"
 #include "disk/control.h"
 #include "disk/files.h"
 
@@ -17,8 +16,14 @@ typedef struct {
     rs_shared *shared;
     uint64_t store;
     pthread_mutex_t mutex;
-    pthread_cond_t finished;
-    bool busy; /* a thread has the turn, and with it the two members below */
+    _Atomic uint64_t turn;      /* counts those that have ended */
+    rs_event ends[2];           /* of even and odd turns */
+    _Atomic rs_position covers; /* how far the present turn will sync */
+    _Atomic bool one_is_out;    /* see leave_in_single_file() */
+    _Atomic unsigned waiting;   /* calls that have come since the last sync began */
+    bool busy;                  /* a thread has the turn, and with it the members below */
+    unsigned last_group;        /* how many threads were about, at the end of the last sync */
+    int64_t last_sync_us;
     rs_file file;
     uint64_t journal; /* the number of `file` */
 } rs_syncer;

@@ -1,0 +1,80 @@
+"""Time per entry on disk, against Redis with the same durability."""
+
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from benchmarks.datasets import Event
+from benchmarks.peers import on_disk
+from benchmarks.peers.base import Peer, Sink
+from benchmarks.report import Comparison
+from benchmarks.tables.base import Plan, Table
+from benchmarks.work import JOBS, SETTLE_SECONDS, Append, Job, alternate
+from rstream._types import SyncMode
+
+THREADS = 16
+ALWAYS_SHARE = 10  # a sync for each entry is slow, so those rows use this fraction of the entries
+
+
+class AppendInThreads(Append):
+    def run(self, sink: Sink) -> None:
+        with ThreadPoolExecutor(THREADS) as pool:
+            list(pool.map(self.peer.append, (self.events[i::THREADS] for i in range(THREADS))))
+
+    def compare(self, entries: Sequence[object]) -> None:
+        """The threads' entries interleave, so only their count is checked."""
+
+
+def start(stack: ExitStack, plan: Plan, sync: SyncMode) -> dict[str, Peer]:
+    names = [name for name in plan.peers if name.startswith(("rstream", "redis"))]
+    return {name: stack.enter_context(on_disk(name, sync)) for name in names}
+
+
+def everysec(plan: Plan, events: list[Event]) -> Iterator[Comparison]:
+    with ExitStack() as stack:
+        peers = start(stack, plan, "everysec")
+        if "xadd-everysec" in plan.rows:
+            jobs = {name: JOBS["xadd"](peer, events) for name, peer in peers.items()}
+            yield Comparison("xadd, everysec", "ns", alternate(jobs, plan.rounds), {"redis": 100})
+        if "ack-everysec" in plan.rows:
+            for peer in peers.values():
+                peer.clear()
+                peer.fill(events)
+            time.sleep(SETTLE_SECONDS)
+            jobs = {name: JOBS["ack-100"](peer, events) for name, peer in peers.items()}
+            samples = alternate(jobs, plan.rounds)
+            yield Comparison("read, ack by 100, everysec", "ns", samples, {"redis": 8})
+
+
+def always(plan: Plan, events: list[Event]) -> Iterator[Comparison]:
+    with ExitStack() as stack:
+        peers = start(stack, plan, "always")
+        peers.pop("redis-pipelined", None)  # it would answer no call until a thousand are synced
+        if "xadd-always" in plan.rows:
+            jobs: dict[str, Job] = {name: Append(peer, events) for name, peer in peers.items()}
+            yield Comparison("xadd, always", "ns", alternate(jobs, plan.rounds), {"redis": 2})
+        if "threads-always" in plan.rows and "rstream" in peers:
+            jobs = {name: AppendInThreads(peer, events * 3) for name, peer in peers.items()}
+            jobs["one thread"] = Append(peers["rstream"], events)
+            samples = alternate(jobs, plan.rounds)
+            yield Comparison(f"the same, {THREADS} threads", "ns", samples, {"one thread": 5})
+
+
+def measure(plan: Plan) -> Iterator[Comparison]:
+    events = plan.dataset.load(plan.entries)
+    yield from everysec(plan, events)
+    yield from always(plan, events[: -(-len(events) // ALWAYS_SHARE)])
+
+
+TABLE = Table(
+    title="Time per entry, on disk",
+    notes=(
+        "Redis has an append-only file with the same appendfsync, on the same file system. With "
+        "everysec a killed Redis can lose what it had buffered, and a killed rstream nothing. "
+        "'One thread' is rstream's own rate."
+    ),
+    rows=("xadd-everysec", "ack-everysec", "xadd-always", "threads-always"),
+    entries=100_000,
+    measure=measure,
+)
