@@ -55,7 +55,7 @@ def new_store() -> Iterator[Comparison]:
 
 
 def sit_idle(directory: str) -> int:
-    """Hold the store open until it has shrunk. Return how many of its deleted files we still map."""
+    """Hold the store open until it has shrunk. Return how many deleted files are still mapped."""
     with rstream.open(directory) as store:
         store.xadd("idler", {"ready": 1})
         store.xread({"trimmer": 0}, block=0)
@@ -154,7 +154,7 @@ def measure(plan: Plan) -> Iterator[Comparison]:
 TABLE = Table(
     title="Small and large stores, on disk",
     notes=(
-        "One run each. Opening is in a fresh process with the files in the page cache, and includes "
+        "One run each. Opening is in a fresh process with the files cached, and includes "
         "reading both ends. Redis's size is its used_memory for a million entries, multiplied up. "
         "The trimmed size is taken 5 s after the trim, while another process sits idle. The last "
         "two rows are growth in private memory, entries included."
