@@ -112,6 +112,18 @@ rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
     return status;
 }
 
+rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node) {
+    rs_record_text(begin(txn, stream, NULL, NULL), RS_ADD_NODE, node);
+    return finish(txn, true);
+}
+
+rs_status rs_effect_reserve(rs_txn *txn, size_t bytes) {
+    if (!txn->writer) return RS_NEED_LOCK;
+    if (!txn->disk) return RS_OK;
+    RS_TRY(rs_disk_make_room(txn->disk, txn->frame.size + bytes, true, txn->err));
+    return rs_buf_reserve(&txn->frame, bytes) ? RS_OK : rs_no_memory(txn->err);
+}
+
 rs_status rs_entry_too_large(size_t fields, size_t bytes, rs_error *err) {
     return rs_fail(err, RS_INVALID,
                    "an entry of %zu fields and %zu bytes is too large: the limits are %d fields "

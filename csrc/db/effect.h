@@ -49,7 +49,12 @@ RS_MUST_CHECK rs_status rs_effect_expire(rs_txn *txn, rs_stream *stream, int64_t
  * Sets last-generated-id and raises entries-added. RS_INVALID past the limits in entry.h. */
 RS_MUST_CHECK rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
                                       const rs_slice *pairs, size_t fields);
-/* The error for such an entry, for callers that check ahead. */
+/* The same for all the entries of a sealed node, whose IDs are above the stream's last. */
+RS_MUST_CHECK rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node);
+/* Makes sure that `bytes` more of additions will fit, so that a long run of them fails before the
+ * first and not in the middle, which is costly to undo. */
+RS_MUST_CHECK rs_status rs_effect_reserve(rs_txn *txn, size_t bytes);
+/* The error for an entry past the limits, for callers that check ahead. */
 RS_COLD rs_status rs_entry_too_large(size_t fields, size_t bytes, rs_error *err);
 /* Removes every entry up to and including `id`. */
 RS_MUST_CHECK rs_status rs_effect_trim(rs_txn *txn, rs_stream *stream, rs_id id);

@@ -147,6 +147,14 @@ static rs_status expire(applier *a) {
 
 /* ---- Entries ---- */
 
+static inline void count_additions(applier *a, rs_id last, int64_t count) {
+    rs_stream *stream = a->focus->stream;
+    stream->last_id = last;
+    stream->entries_added += RS_MIN(count, INT64_MAX - stream->entries_added);
+    rs_state_touch(a->state, stream);
+    rs_state_wake(a->state, stream);
+}
+
 static inline rs_status add(applier *a) {
     rs_stream *stream = a->focus->stream;
     rs_parser in = a->in;
@@ -162,11 +170,23 @@ static inline rs_status add(applier *a) {
         return malformed(a);
 
     if (!rs_log_append(&stream->log, &row)) return rs_no_memory(a->err);
-    stream->last_id = row.id;
-    stream->entries_added += stream->entries_added < INT64_MAX;
-    rs_state_touch(a->state, stream);
-    rs_state_wake(a->state, stream);
+    count_additions(a, row.id, 1);
     return RS_OK;
+}
+
+static rs_status add_node(applier *a) {
+    rs_stream *stream = a->focus->stream;
+    rs_block *block;
+    rs_status status = rs_block_copy_sealed(rs_get_string(&a->in), &block, a->err);
+    if (status != RS_OK) return status == RS_CORRUPT ? malformed(a) : status;
+    rs_sealed_info info = block->sealed.info;
+    rs_live live = {info.first, info.last, NULL, 0, (uint16_t)info.count, (uint16_t)info.count};
+    status = rs_id_less(stream->last_id, info.first)
+                 ? allocated(a, rs_log_append_node(&stream->log, block, &live))
+                 : malformed(a);
+    rs_block_release(block);
+    count_additions(a, info.last, info.count);
+    return status;
 }
 
 static rs_status trim(applier *a) {
@@ -385,6 +405,7 @@ static const struct {
     [RS_COPY] = {copy_stream, STREAM},
     [RS_EXPIRE] = {expire, STREAM},
     [RS_ADD] = {add, STREAM},
+    [RS_ADD_NODE] = {add_node, STREAM},
     [RS_TRIM] = {trim, STREAM},
     [RS_DELETE] = {delete_entries, STREAM},
     [RS_SET_ID] = {set_id, STREAM},

@@ -26,10 +26,11 @@ typedef enum {
     RS_COPY,   /* string key */
     RS_EXPIRE, /* time, or 0 */
     /* Entries */
-    RS_ADD,    /* ms less the last ID's; seq, less the last ID's if ms is the same; packed values */
-    RS_TRIM,   /* id: the last to go */
-    RS_DELETE, /* byte: raise max-deleted-entry-id; ids */
-    RS_SET_ID, /* id last, entries-added, id max-deleted */
+    RS_ADD, /* ms less the last ID's; seq, less the last ID's if ms is the same; packed values */
+    RS_ADD_NODE, /* string sealed node, whose IDs are above the last ID */
+    RS_TRIM,     /* id: the last to go */
+    RS_DELETE,   /* byte: raise max-deleted-entry-id; ids */
+    RS_SET_ID,   /* id last, entries-added, id max-deleted */
     /* Groups */
     RS_NEW_GROUP, /* string name, then as RS_SET_CURSOR from zeros */
     RS_DROP_GROUP,
