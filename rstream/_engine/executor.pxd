@@ -14,6 +14,7 @@ cdef class Executor:
     #   None       the same, but entries are (id, dict) tuples, a dangling one has an empty dict,
     #              maps are dicts with str keys, and a null array is []
     #   callable   is given the latter, and returns the result
+    #   TokenShape makes the result from the reply's tokens (see render.pxd)
     # A store runs the command. A pipeline overrides this to queue it.
     cdef object finish(self, Request request, shape)
 

@@ -19,7 +19,7 @@ from rstream._engine.db cimport (
     rs_os_now_ms, rs_os_steady_us, rs_position, rs_sync_mode,
 )
 from rstream._engine.failures cimport raise_failure
-from rstream._engine.render cimport Renderer, new_renderer
+from rstream._engine.render cimport Renderer, TokenShape, new_renderer
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Call, Session
 from rstream._engine.rules.session cimport session_settle
@@ -133,6 +133,8 @@ cdef class Handle:
     cdef object shaped(self, Renderer renderer, shape):
         if shape is None or shape is plain:
             return renderer.item(shape is plain)
+        if isinstance(shape, TokenShape):
+            return (<TokenShape>shape).make(renderer)
         return shape(renderer.item(False))
 
 

@@ -44,4 +44,11 @@ cdef class Renderer:
     cdef object item(self, bint plain)
 
 
+# A shape that works from a reply's tokens, where making Python objects of them would be a waste.
+cdef class TokenShape:
+    # Returns the result for the item at `renderer.next`, and moves that past the item. The tokens
+    # last only until it returns. No lock is held, so it may let go of the GIL.
+    cdef object make(self, Renderer renderer)
+
+
 cdef Renderer new_renderer(rs_shelf *shelf, bint decode)

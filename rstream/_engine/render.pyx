@@ -58,6 +58,11 @@ cdef class Layout:
         rs_free(self.misses)
 
 
+cdef class TokenShape:
+    cdef object make(self, Renderer renderer):
+        raise NotImplementedError
+
+
 cdef Renderer new_renderer(rs_shelf *shelf, bint decode):
     cdef Renderer renderer = Renderer.__new__(Renderer)
     renderer.shelf = shelf
