@@ -1,0 +1,46 @@
+"""Arrays of entry IDs. Imports NumPy only when one is made."""
+
+import sys
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from rstream._errors import DataError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+IdArray: TypeAlias = "NDArray[np.void]"
+
+
+@cache
+def id_dtype() -> "np.dtype[np.void]":
+    """Return the dtype of an ID array, whose items are laid out as the core's `rs_id`."""
+    try:
+        import numpy as np
+    except ImportError as error:
+        raise ImportError("rstream's columns need NumPy: pip install numpy") from error
+    return np.dtype([("ms", "u8"), ("seq", "u8")])
+
+
+def as_id_array(ids: Any) -> "IdArray | None":
+    """Return an array with the fields `ms` and `seq` as a contiguous one of `id_dtype()`.
+
+    Anything else gives None, for the caller to take as IDs in text. The result may be `ids` itself.
+    """
+    numpy = sys.modules.get("numpy")
+    if numpy is None or not isinstance(ids, numpy.ndarray) or ids.dtype.names is None:
+        return None
+    if ids.ndim != 1 or ids.dtype.names != ("ms", "seq"):
+        raise DataError(
+            "an ID array has one dimension and the fields 'ms' and 'seq', "
+            f"not the shape {ids.shape} and the fields {ids.dtype.names}"
+        )
+    for field in ids.dtype.names:
+        part = ids[field]
+        if part.dtype.kind not in "iu":
+            raise DataError(f"the {field!r} of an ID array must be integers, not {part.dtype}")
+        if part.dtype.kind == "i" and (part < 0).any():
+            raise DataError(f"ids, row {(part < 0).argmax()}: {field!r} is negative")
+    result: IdArray = numpy.ascontiguousarray(ids, id_dtype())
+    return result
