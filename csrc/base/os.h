@@ -72,6 +72,7 @@ typedef struct {
     char *path;              /* for messages */
     unsigned mode;           /* of new files: as wide as the directory's own rights */
     bool allocation_is_sure; /* space once allocated can be written without failing */
+    bool reading_allocates;  /* a hole takes space as soon as it is read through a mapping */
 } rs_dir;
 
 /* Creates the directory, private to its owner, if it is missing. Refuses a network file system. */

@@ -14,7 +14,8 @@
 
 #ifdef __linux__
 #include <sys/vfs.h>
-enum { POPULATE_WRITE = 23 }; /* for madvise(); older headers lack it, and older kernels refuse */
+/* For madvise(); older headers lack them, and older kernels refuse. */
+enum { POPULATE_READ = 22, POPULATE_WRITE = 23 };
 #else
 #include <sys/mount.h>
 #endif
@@ -79,6 +80,7 @@ static rs_status inspect_file_system(rs_dir *dir, rs_error *err) {
     bool local = true;
     for (size_t i = 0; i < sizeof NETWORK / sizeof *NETWORK; i++) local &= type != NETWORK[i];
     dir->allocation_is_sure = !rs_os_portable() && (type == EXT4 || type == XFS || type == TMPFS);
+    dir->reading_allocates = type == TMPFS;
 #else
     bool local = system.f_flags & MNT_LOCAL;
 #endif
@@ -267,6 +269,15 @@ rs_status rs_os_sync(const rs_file *file, rs_error *err) {
 rs_status rs_os_map(const rs_file *file, size_t size, bool writable, uint8_t **out, rs_error *err) {
     void *map = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file->fd, 0);
     if (map == MAP_FAILED) return file_failed(file, errno, "map", err);
+#ifdef __linux__
+    struct stat status;
+    if (!writable && file->dir->reading_allocates && fstat(file->fd, &status) == 0 &&
+        status.st_blocks * 512 < status.st_size && madvise(map, size, POPULATE_READ) &&
+        errno == EFAULT) { /* touching it would have been a SIGBUS */
+        munmap(map, size);
+        return file_failed(file, ENOSPC, "map", err);
+    }
+#endif
     *out = map;
     return RS_OK;
 }

@@ -111,16 +111,18 @@ static rs_status close_journal(rs_db *db, step *plan, uint64_t store, rs_error *
     return run_step(db, plan, switch_journal, err);
 }
 
-/* On a full disk: again with the reserve, and then without moving what need not be moved. */
-static rs_status save(rs_db *db, step *plan, const rs_replica *replica, rs_manifest *next,
+/* Brings a freshly loaded replica up to the next journal, and saves it. On a full disk it tries
+ * again with the reserve. */
+static rs_status save(rs_db *db, step *plan, rs_replica *replica, bool tidy, rs_manifest *next,
                       rs_error *err) {
     const rs_dir *dir = &db->disk->dir;
-    for (int attempt = 0;; attempt++) {
-        rs_status status =
-            rs_save(dir, replica->state, attempt < 2, &db->shared->last_number, next, err);
+    RS_TRY(rs_replica_advance(replica, rs_position_at(plan->journal, RS_JOURNAL_START), err));
+    RS_TRY(rs_save_seal(replica->state, tidy, err));
+    for (;;) {
+        rs_status status = rs_save(dir, replica->state, tidy, &db->shared->last_number, next, err);
         if (status == RS_OK) return RS_OK;
         rs_checkpoint_sweep(dir, &replica->base);
-        if (status != RS_FULL || attempt == 2) return status;
+        if (status != RS_FULL || db->shared->reserve_is_lent) return status;
         RS_TRY(run_step(db, plan, lend_reserve, err));
     }
 }
@@ -144,10 +146,14 @@ static rs_status make(rs_db *db, step *plan, rs_replica *replica, rs_manifest *n
     rs_position start = rs_position_at(plan->journal, RS_JOURNAL_START);
     RS_TRY(rs_sync_to(&db->disk->syncer, start, err));
 
-    RS_TRY(rs_replica_advance(replica, start, err));
-    RS_TRY(rs_save_seal(replica->state, err));
     next->header = (rs_header){RS_CHECKPOINT, store, plan->journal};
-    RS_TRY(save(db, plan, replica, next, err));
+    rs_status status = save(db, plan, replica, true, next, err);
+    if (status == RS_FULL) { /* the reserve covers only what is new, so move nothing else */
+        rs_replica_free(replica);
+        RS_TRY(rs_replica_load(replica, dir, err));
+        status = save(db, plan, replica, false, next, err);
+    }
+    RS_TRY(status);
     rs_fault("checkpoint: saved");
 
     RS_TRY(rs_os_sync_dir(dir, err));
@@ -155,6 +161,7 @@ static rs_status make(rs_db *db, step *plan, rs_replica *replica, rs_manifest *n
     rs_fault("checkpoint: renamed");
     RS_TRY(rs_os_sync_dir(dir, err));
     rs_checkpoint_sweep(dir, next);
+    db->shared->swept_at = rs_os_steady_us();
     rs_fault("checkpoint: swept");
     db->shared->checkpoint = plan->journal;
     return RS_OK;

@@ -40,7 +40,8 @@ typedef struct rs_job {
         rs_status outcome;
         rs_error *err;
         struct rs_job *previous, *next;
-    } line; /* private */
+    } line;             /* private */
+    int64_t full_since; /* private */
 } rs_job;
 
 static inline void rs_job_init(rs_job *job, rs_status (*run)(rs_job *, rs_txn *), bool writes) {

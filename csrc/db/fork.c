@@ -10,13 +10,35 @@
 static pthread_mutex_t registry = PTHREAD_MUTEX_INITIALIZER;
 static rs_db *handles;
 
+enum { CHECKPOINT_PATIENCE_US = 1000000, POLL_US = 200 };
+
+/* The files that a checkpoint in progress has open would stay open in the child. The wait is
+ * bounded, since the checkpoint may itself be waiting for a stalled process. */
+static bool await_checkpoint(rs_db *db, int64_t deadline) {
+    while (pthread_mutex_trylock(&db->compaction)) {
+        if (rs_os_steady_us() >= deadline) return false;
+        rs_os_sleep_us(POLL_US);
+    }
+    return true;
+}
+
 static void before_fork(void) {
     pthread_mutex_lock(&registry);
-    for (rs_db *db = handles; db; db = db->next) rs_db_lock(db);
+    int64_t deadline = rs_os_steady_us() + CHECKPOINT_PATIENCE_US;
+    for (rs_db *db = handles; db; db = db->next)
+        db->fork_holds_compaction = db->disk && await_checkpoint(db, deadline);
+    for (rs_db *db = handles; db; db = db->next) {
+        rs_db_lock(db);
+        if (db->disk) pthread_mutex_lock(&db->disk->syncer.mutex);
+    }
 }
 
 static void in_parent(void) {
-    for (rs_db *db = handles; db; db = db->next) rs_db_unlock(db);
+    for (rs_db *db = handles; db; db = db->next) {
+        if (db->disk) pthread_mutex_unlock(&db->disk->syncer.mutex);
+        rs_db_unlock(db);
+        if (db->fork_holds_compaction) pthread_mutex_unlock(&db->compaction);
+    }
     pthread_mutex_unlock(&registry);
 }
 
@@ -30,8 +52,7 @@ static void in_child(void) {
         rs_control_disown(&db->disk->control);
         rs_replica_free(&db->disk->replica);
         rs_shelf_clear(&db->shelf);
-        /* A thread that was syncing may have been changing the descriptor. */
-        if (!db->disk->syncer.busy) rs_os_close(&db->disk->syncer.file);
+        rs_os_close(&db->disk->syncer.file);
         rs_syncer_init(&db->disk->syncer);
     }
     pthread_mutex_init(&registry, NULL);

@@ -44,6 +44,7 @@ struct rs_db {
 
     rs_shelf shelf;
     struct rs_db *previous, *next; /* among all handles, for fork() */
+    bool fork_holds_compaction;
 };
 
 /* Initialises every lock and thread: at open, and in a forked child. */

@@ -8,6 +8,7 @@ enum {
     OWNER_PROBE_US = 10000,    /* how often a waiter looks whether the owner is dead */
     OPENING_POLL_US = 1000,
     IDLE_CHECKPOINTER_US = 2000, /* how often a writer on a full disk looks whether one is done */
+    LETTING_GO_US = 400000,      /* in which other handles unmap what a checkpoint has removed */
 };
 
 /* Who runs a job, which decides what it may wait for. */
@@ -269,15 +270,31 @@ rs_status rs_db_run_inside(rs_db *db, rs_job *job, rs_error *err) {
     return persist(db, job, INSIDE, err);
 }
 
+/* A removed file keeps its space until every handle has let go of it. */
+static bool space_may_come(rs_db *db, rs_job *job) {
+    int64_t now = rs_os_steady_us();
+    if (!job->full_since) job->full_since = now;
+    if (now - job->full_since > LETTING_GO_US) return false;
+    rs_db_lock(db);
+    bool may = rs_disk_has_joined(db->disk) &&
+               (db->shared->checkpointing || now - db->shared->swept_at <= LETTING_GO_US) &&
+               !rs_control_is_alone(&db->disk->control);
+    rs_db_unlock(db);
+    return may;
+}
+
 rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err) {
     rs_status status = persist(db, job, PATIENT, err);
     if (status != RS_FULL) return status;
 
     /* The space of the journal, and of what has been trimmed, comes back with a checkpoint. */
     rs_error ignored;
-    rs_status compacted = rs_db_compact(db, &ignored);
-    if (compacted == RS_BUSY) rs_os_sleep_us(IDLE_CHECKPOINTER_US);
-    return compacted == RS_BUSY ? RS_BUSY : persist(db, job, PATIENT, err);
+    if (rs_db_compact(db, &ignored) != RS_BUSY) {
+        status = persist(db, job, PATIENT, err);
+        if (status != RS_FULL || !space_may_come(db, job)) return status;
+    }
+    rs_os_sleep_us(IDLE_CHECKPOINTER_US);
+    return RS_BUSY;
 }
 
 bool rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds) {

@@ -2,10 +2,10 @@
 
 #include "disk/files.h"
 
-enum { LAYOUT_VERSION = 1, FILE_SIZE = 4096 };
+enum { LAYOUT_VERSION = 1 };
 enum { OPENING_BYTE, CHECKPOINT_BYTE, FIRST_SLOT, SLOTS = 1 << 24 };
 
-_Static_assert(sizeof(rs_shared) <= FILE_SIZE, "the shared memory must fit its file");
+_Static_assert(sizeof(rs_shared) <= RS_CONTROL_SIZE, "the shared memory must fit its file");
 
 /* With that slot's byte locked, which proves that its last holder is gone. */
 static void clear_lock_of(rs_shared *shared, uint32_t slot) {
@@ -20,7 +20,7 @@ static rs_status map_shared(rs_control *control, const rs_dir *dir, bool reset, 
     rs_file file;
     RS_TRY(rs_os_open(dir, RS_CONTROL_NAME, RS_OPEN_WRITE, &file, err));
     uint32_t version = LAYOUT_VERSION;
-    uint8_t page[FILE_SIZE] = {0}, *map = NULL;
+    uint8_t page[RS_CONTROL_SIZE] = {0}, *map = NULL;
     rs_store32(page, version);
     rs_status status = reset ? rs_os_write(&file, 0, (rs_slice){page, sizeof page}, err)
                              : rs_os_read(&file, 0, page, sizeof page, err);
@@ -28,7 +28,7 @@ static rs_status map_shared(rs_control *control, const rs_dir *dir, bool reset, 
         status =
             rs_fail(err, RS_IO, "%s is open in another version of rstream; close it there first",
                     dir->path);
-    if (status == RS_OK) status = rs_os_map(&file, FILE_SIZE, true, &map, err);
+    if (status == RS_OK) status = rs_os_map(&file, RS_CONTROL_SIZE, true, &map, err);
     rs_os_close(&file);
     RS_TRY(status);
     rs_control_unmap(control);
@@ -73,7 +73,7 @@ void rs_control_disown(rs_control *control) {
 }
 
 void rs_control_unmap(rs_control *control) {
-    rs_os_unmap(control->shared, FILE_SIZE);
+    rs_os_unmap(control->shared, RS_CONTROL_SIZE);
     control->shared = NULL;
 }
 
@@ -91,6 +91,14 @@ void rs_control_await_lock(rs_shared *shared, int64_t microseconds) {
     uint32_t word = shared->lock;
     if (word && (word & 1 || atomic_compare_exchange_strong(&shared->lock, &word, word | 1)))
         rs_os_wait(&shared->lock, word | 1, microseconds);
+}
+
+bool rs_control_is_alone(const rs_control *control) {
+    bool others;
+    rs_error ignored;
+    return rs_os_is_locked(&control->locks, FIRST_SLOT, FIRST_SLOT + SLOTS, &others, &ignored) ==
+               RS_OK &&
+           !others;
 }
 
 rs_status rs_control_lock_checkpoint(rs_control *control, rs_error *err) {

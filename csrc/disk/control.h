@@ -20,7 +20,7 @@
 
 /* A place in the history: the low bits of a journal's number, then an offset in it. */
 typedef uint64_t rs_position;
-enum { RS_OFFSET_BITS = 36 };
+enum { RS_OFFSET_BITS = 36, RS_CONTROL_SIZE = 4096 };
 
 static inline rs_position rs_position_at(uint64_t journal, uint64_t offset) {
     return journal << RS_OFFSET_BITS | offset;
@@ -49,6 +49,7 @@ typedef struct {
     _Atomic uint64_t last_number;     /* given to a file */
     _Atomic uint32_t checkpointing;   /* left set by a checkpointer that dies */
     _Atomic uint32_t reserve_is_lent; /* to the checkpointer; likewise */
+    _Atomic int64_t swept_at;         /* when obsolete files last went; steady microseconds */
 
     _Alignas(128) _Atomic uint32_t lock; /* 0, or twice the owner's slot, plus 1 if others wait */
     _Atomic rs_position end;             /* of the published frames; moved under the lock */
@@ -100,6 +101,9 @@ RS_MUST_CHECK rs_status rs_control_bury_owner(rs_control *control, rs_error *err
 
 /* Without the mutex: sleeps until the lock may be free. */
 void rs_control_await_lock(rs_shared *shared, int64_t microseconds);
+
+/* Whether no other handle has the store open. */
+bool rs_control_is_alone(const rs_control *control);
 
 /* RS_BUSY if another handle is checkpointing. */
 RS_MUST_CHECK rs_status rs_control_lock_checkpoint(rs_control *control, rs_error *err);

@@ -68,7 +68,12 @@ static rs_status resize_reserve(rs_disk *disk, uint64_t size, bool may_shrink, r
     RS_TRY(rs_os_open(&disk->dir, RS_RESERVE_NAME, RS_OPEN_OR_CREATE, &file, err));
     uint64_t present;
     rs_status status = rs_os_size(&file, &present, err);
-    if (status == RS_OK && present < size) status = rs_os_allocate(&file, present, size, err);
+    if (status == RS_OK && present < size) {
+        status = rs_os_allocate(&file, present, size, err);
+        rs_error ignored; /* a failure may have taken all that was free */
+        if (status != RS_OK && !may_shrink && rs_os_truncate(&file, present, &ignored) != RS_OK)
+            status = RS_FULL;
+    }
     if (status == RS_OK && present > size && may_shrink) status = rs_os_truncate(&file, size, err);
     rs_os_close(&file);
     return status;
@@ -101,7 +106,12 @@ static rs_status extend(rs_disk *disk, uint64_t size, bool grows, rs_error *err)
     rs_journal *journal = &disk->replica.journal;
     if (size >> RS_OFFSET_BITS || (grows && disk->control.shared->reserve_is_lent))
         return no_room(disk, err);
-    if (grows) RS_TRY(resize_reserve(disk, reserve_for(&disk->replica, size), false, err));
+    /* The journal can never be cut back, since others may have measured it. So a large step is
+     * first tried on the reserve, which can. */
+    uint64_t reserve = reserve_for(&disk->replica, size), step = size - journal->size;
+    bool is_large = step > 2 * LARGEST_GROWTH;
+    if (grows) RS_TRY(resize_reserve(disk, reserve + (is_large ? step : 0), false, err));
+    if (grows && is_large) RS_TRY(resize_reserve(disk, reserve, true, err));
     RS_TRY(rs_os_allocate(&journal->file, journal->size, size, err));
     return rs_journal_measure(journal, err);
 }

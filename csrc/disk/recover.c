@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/crc32c.h"
 #include "base/fault.h"
 
 enum { FIRST_JOURNAL = 1, REWRITE_SIZE = 64 << 10 };
@@ -38,11 +39,22 @@ static rs_status take_survey(const rs_dir *dir, survey *found, rs_error *err) {
     return found->journals.failed ? rs_no_memory(err) : RS_OK;
 }
 
+static bool control_is_foreign(const rs_dir *dir) {
+    rs_file file;
+    rs_error ignored;
+    uint64_t size = 0;
+    if (rs_os_open(dir, RS_CONTROL_NAME, RS_OPEN_READ, &file, &ignored) != RS_OK) return false;
+    bool measured = rs_os_size(&file, &size, &ignored) == RS_OK;
+    rs_os_close(&file);
+    return !measured || (size && size != RS_CONTROL_SIZE);
+}
+
 rs_status rs_recover_admit(const rs_dir *dir, rs_error *err) {
     survey found;
     rs_status status = take_survey(dir, &found, err);
     rs_buf_free(&found.journals);
     RS_TRY(status);
+    if (!found.has_checkpoint && control_is_foreign(dir)) strcpy(found.stranger, RS_CONTROL_NAME);
     if (!found.stranger[0] || found.last_number) return RS_OK;
     rs_header header;
     if (found.has_checkpoint && rs_checkpoint_peek(dir, &header, err) == RS_OK) return RS_OK;
@@ -90,7 +102,9 @@ static rs_status replay_all(rs_replica *replica, rs_buf *tails, rs_error *err) {
         uint64_t mark, next_journal;
         RS_TRY(rs_journal_read_mark(journal, &mark, err));
         /* On a full disk, touching a hole through the mapping would be a SIGBUS. */
-        if (journal->file.dir->allocation_is_sure) RS_TRY(rs_os_fill_holes(&journal->file, err));
+        const rs_dir *dir = journal->file.dir;
+        if (dir->allocation_is_sure || dir->reading_allocates)
+            RS_TRY(rs_os_fill_holes(&journal->file, err));
         RS_TRY(rs_replica_replay(replica, UINT64_MAX, &next_journal, err));
         if (journal->offset < mark)
             return rs_os_damage(&journal->file, journal->offset,
@@ -149,8 +163,9 @@ static rs_slice leftovers(const rs_journal *journal) {
 static void set_aside(const rs_journal *journal, rs_slice torn, rs_error *notice) {
     const rs_dir *dir = journal->file.dir;
     char name[RS_NAME_ROOM];
-    snprintf(name, sizeof name, "torn-%llu-%llu", (unsigned long long)journal->header.number,
-             (unsigned long long)journal->offset);
+    /* The checksum tells apart the tails of two crashes at one offset. */
+    snprintf(name, sizeof name, "torn-%llu-%llu-%08x", (unsigned long long)journal->header.number,
+             (unsigned long long)journal->offset, rs_crc32c(0, torn.data, torn.size));
     rs_file file = {0};
     rs_error ignored;
     bool saved = rs_os_open(dir, name, RS_OPEN_EMPTY, &file, &ignored) == RS_OK &&

@@ -8,8 +8,10 @@
 enum {
     LARGEST_UNSEALED_TAIL = 4 << 10,
     WRITE_SIZE = 256 << 10,
-    /* A segment is "small" below this size, or below the store's size over this count. */
+    /* A segment is "small" below this size, or below the store's size over this count. In a small
+     * store the size is less: on a full disk space comes back only by whole segments. */
     SMALL_SEGMENT = 4 << 20,
+    TINY_SEGMENT = 64 << 10,
     SEGMENTS_WANTED = 512,
     /* Small segments are merged this many at a time, among those within this factor in size, so a
      * byte is copied a logarithmic number of times. */
@@ -17,7 +19,7 @@ enum {
     SIZE_CLASSES = 22,
 };
 
-rs_status rs_save_seal(rs_state *state, rs_error *err) {
+rs_status rs_save_seal(rs_state *state, bool tidy, rs_error *err) {
     for (rs_stream *stream = rs_names_first(&state->streams); stream;
          stream = rs_names_next(&state->streams, &stream->name)) {
         const rs_node *tail = stream->log.tail;
@@ -27,7 +29,7 @@ rs_status rs_save_seal(rs_state *state, rs_error *err) {
     rs_reseal job = {0};
     rs_status status = RS_OK;
     while (status == RS_OK && rs_reseal_begin(&job, &state->nodes)) {
-        status = rs_reseal_build(&job, err);
+        if (tidy || !job.old_block->is_sealed) status = rs_reseal_build(&job, err);
         rs_reseal_finish(&job, &state->nodes);
         if (status == RS_CORRUPT) status = RS_OK; /* it is kept as it is, for readers to report */
     }
@@ -49,7 +51,7 @@ typedef struct {
     _Atomic uint64_t *last_number;
     rs_radix old;
     rs_arena arena;
-    uint64_t small_size;
+    uint64_t live_bytes, small_size;
     rs_buf table; /* of rs_segment_listing: those kept, then those written */
 
     rs_file file; /* the segment being written, the last in the table */
@@ -69,6 +71,7 @@ static bool count_live_bytes(saver *save, const rs_block *block) {
         if (!rs_radix_insert(&save->old, &old->key)) return false;
     }
     if (old) old->live_bytes += block->sealed.bytes.size;
+    if (block->is_sealed) save->live_bytes += block->sealed.bytes.size;
     return true;
 }
 
@@ -98,9 +101,9 @@ static bool plan(saver *save, const rs_state *state, bool tidy) {
         for (const rs_node *node = stream->log.head; node; node = node->next)
             if (!count_live_bytes(save, node->block)) return false;
 
-    uint64_t total = 0, peers[SIZE_CLASSES] = {0};
-    EACH_OLD(old, save) total += old->live_bytes;
-    save->small_size = RS_MAX(SMALL_SEGMENT, total / SEGMENTS_WANTED);
+    uint64_t total = save->live_bytes, peers[SIZE_CLASSES] = {0};
+    uint64_t floor = RS_MAX(total / (MERGE_WIDTH * MERGE_WIDTH), TINY_SEGMENT);
+    save->small_size = RS_MAX(RS_MIN(floor, SMALL_SEGMENT), total / SEGMENTS_WANTED);
     EACH_OLD(old, save) peers[size_class(old->size)] += old->size < save->small_size;
     EACH_OLD(old, save) {
         bool mostly_dead = 2 * old->live_bytes < old->size - RS_HEADER_SIZE;

@@ -4,8 +4,9 @@
 
 #include "disk/checkpoint.h"
 
-/* Seals the closed nodes, and the open ones that are too large to repeat in every checkpoint. */
-RS_MUST_CHECK rs_status rs_save_seal(rs_state *state, rs_error *err);
+/* Seals the closed nodes, and the open ones that are too large to repeat in every checkpoint.
+ * With `tidy` it also rewrites the sealed nodes that are mostly dead. */
+RS_MUST_CHECK rs_status rs_save_seal(rs_state *state, bool tidy, rs_error *err);
 
 /* Writes and syncs a segment for the nodes that are in none, and RS_NEXT_CHECKPOINT_NAME. With
  * `tidy` it also moves the live nodes out of segments that are small or mostly dead.

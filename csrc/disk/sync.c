@@ -65,9 +65,16 @@ static void gather(rs_syncer *syncer) {
     while (syncer->waiting < wanted && rs_os_steady_us() < end) sched_yield();
 }
 
+/* The descriptor changes only under the mutex, so that a forked child can close it. */
+static void close_file(rs_syncer *syncer) {
+    pthread_mutex_lock(&syncer->mutex);
+    rs_os_close(&syncer->file);
+    pthread_mutex_unlock(&syncer->mutex);
+}
+
 void rs_syncer_stop(rs_syncer *syncer) {
     take_turn(syncer, NULL);
-    rs_os_close(&syncer->file);
+    close_file(syncer);
     syncer->dir = NULL;
     end_turn(syncer);
 }
@@ -93,10 +100,13 @@ static uint64_t journal_of(const rs_syncer *syncer, rs_position position) {
 /* RS_MISSING if the number is a segment's, or the journal has gone into a checkpoint. */
 static rs_status turn_to(rs_syncer *syncer, uint64_t journal, rs_error *err) {
     if (syncer->file.dir && syncer->journal == journal) return RS_OK;
+    pthread_mutex_lock(&syncer->mutex);
     rs_os_close(&syncer->file);
     syncer->journal = journal;
-    return rs_os_open(syncer->dir, rs_numbered_name(RS_JOURNAL, journal).text, RS_OPEN_WRITE,
-                      &syncer->file, err);
+    rs_status status = rs_os_open(syncer->dir, rs_numbered_name(RS_JOURNAL, journal).text,
+                                  RS_OPEN_WRITE, &syncer->file, err);
+    pthread_mutex_unlock(&syncer->mutex);
+    return status;
 }
 
 static rs_status sync_file(rs_syncer *syncer, rs_error *err) {
@@ -157,7 +167,9 @@ static rs_status lead(rs_syncer *syncer, rs_error *err) {
     gather(syncer);
     unsigned group = atomic_exchange(&syncer->waiting, 0);
     int64_t start = rs_os_steady_us();
-    rs_status status = sync_published(syncer, err);
+    rs_error failure; /* `err` may hold the refusal that is waiting for this sync */
+    rs_status status = sync_published(syncer, &failure);
+    if (status != RS_OK) *err = failure;
     syncer->last_sync_us = rs_os_steady_us() - start;
     syncer->last_group = group + syncer->waiting;
     end_turn(syncer);
@@ -175,7 +187,7 @@ rs_status rs_sync_to(rs_syncer *syncer, rs_position position, rs_error *err) {
 static rs_status update_mark(rs_syncer *syncer, bool durably, rs_error *err) {
     RS_TRY(check_usable(syncer, err));
     rs_position synced = syncer->shared->synced;
-    if (syncer->journal != journal_of(syncer, synced)) rs_os_close(&syncer->file);
+    if (syncer->journal != journal_of(syncer, synced)) close_file(syncer);
     if (!durably && !rs_position_before(syncer->shared->marked, synced)) return RS_OK;
     rs_status status = write_mark(syncer, synced, err);
     if (status == RS_MISSING) return RS_OK;

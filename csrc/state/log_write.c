@@ -122,7 +122,10 @@ static void shrink(rs_log *log, rs_node *node, uint32_t removed) {
     node->live.count -= (uint16_t)removed;
     log->length -= removed;
     log->first = log->head->live.first;
+    bool was_queued = node->queued;
     rs_nodes_review(log->shared, node);
+    if (node->queued && !was_queued) /* it is to be rewritten, at a quarter of its size */
+        log->shared->freed_bytes += rs_block_size(node->block) / 4 * 3;
 }
 
 /* Removes the entries of a node that come before one of them. */
