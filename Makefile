@@ -1,5 +1,6 @@
 # make demo [FILE=events.csv]   append, reopen and consume events, and print the rates
-# make test [ARGS="-k xadd"]    run the tests
+# make test [ARGS="-k xadd"]    run the tests, then those of storage with the portable primitives
+# make soak [SEED=7]            kill -9 producers and consumers 1,000 times
 # make bench [ARGS=--help]      compare with Redis, burner-redis and SQLite
 # make lint                     check formatting and types
 # make format                   fix formatting
@@ -16,13 +17,18 @@ CORE := $(wildcard csrc/*/*.[ch])
 C_TESTS := $(wildcard tests/c/*.[ch])
 CYTHON := $(shell find rstream -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: demo test bench lint format clean
+.PHONY: demo test soak bench lint format clean
 
 demo: $(VENV)/.engine
 	@$(BIN)/python examples/quickstart.py $(if $(FILE),"$(FILE)")
 
 test: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/pytest $(ARGS)
+	RSTREAM_PORTABLE=1 $(BIN)/pytest $(ARGS) -m storage || test $$? = 5 # ARGS selected none
+
+soak: $(VENV)/.engine $(VENV)/.tools
+	$(BIN)/pytest tests/storage/test_kill.py --capture=no --timeout=0 \
+	    --kills=1000 --kill-seed=$(or $(SEED),$$(date +%s))
 
 bench: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/python -m benchmarks $(ARGS)

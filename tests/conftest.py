@@ -7,12 +7,14 @@ For a longer search, which also shrinks what it finds:
 
 import os
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import rstream
 from support import redis_server
+from support.processes import Fork, Peer
 
 NO_REDIS = "redis-server is not on PATH, so rstream was NOT compared with a real Redis"
 
@@ -24,16 +26,95 @@ settings.register_profile("thorough", _UNHURRIED, derandomize=False, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=120, help="the least that the kill test deals")
+    parser.addoption("--kill-seed", type=int, default=1, help="the seed of the kill test")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if item.path.parent.name == "storage" or parameters.get("any_store") == "disk":
+            item.add_marker(pytest.mark.storage)
+
+
 def pytest_terminal_summary(terminalreporter):
     if any(NO_REDIS in str(test.longrepr) for test in terminalreporter.stats.get("skipped", ())):
         terminalreporter.write_sep("!", NO_REDIS, red=True, bold=True)
 
 
+def _verify_unless_closed(store):
+    try:
+        store._handle.verify()
+    except rstream.StorageError as error:
+        if "the store is closed" not in str(error):
+            raise
+
+
+def _verify_files(path):
+    if path.exists():
+        with rstream.open(path) as store:
+            store._handle.verify()
+
+
 @pytest.fixture
-def open_store():
-    """`rstream.open`, for stores that are closed when the test ends."""
-    with ExitStack() as stores:
-        yield lambda *args, **options: stores.enter_context(rstream.open(*args, **options))
+def store_path(request, tmp_path):
+    """Where to put a store, which is checked when the test ends, whoever opened it."""
+    yield tmp_path / "store"
+    if not request.node.get_closest_marker("damages_store"):
+        _verify_files(tmp_path / "store")
+
+
+@pytest.fixture
+def open_store(request):
+    """`rstream.open`. When the test ends each store is checked, closed, and checked from disk."""
+    checked = not request.node.get_closest_marker("damages_store")
+
+    def open_store(path=":memory:", **options):
+        store = rstream.open(path, **options)
+        if checked and path != ":memory:":
+            ending.callback(_verify_files, Path(os.fsdecode(path)).resolve())
+        ending.enter_context(store)
+        if checked:
+            ending.callback(_verify_unless_closed, store)
+        return store
+
+    with ExitStack() as ending:
+        yield open_store
+
+
+@pytest.fixture
+def children(store_path, open_store):
+    """Processes to kill when the test ends: before the checks, which a stalled one would block."""
+    children = []
+    yield children
+    for child in reversed(children):
+        child.kill()
+
+
+@pytest.fixture
+def spawn(children):
+    """A function that starts a `Peer`. Given a path, the peer opens it as `store`."""
+
+    def spawn(path=None, *, sync="always", **options):
+        children.append(peer := Peer(**options))
+        if path is not None:
+            peer.run("store = rstream.open(path, sync=sync)", path=str(path), sync=sync)
+        return peer
+
+    return spawn
+
+
+@pytest.fixture
+def fork(children):
+    """A function that starts a `Fork`."""
+
+    def fork(function):
+        children.append(child := Fork(function))
+        return child
+
+    return fork
 
 
 @pytest.fixture
