@@ -304,6 +304,7 @@ HARM = {
 
 
 @pytest.mark.parametrize("harm", HARM)
+@pytest.mark.damages_store
 def test_damage_found_by_a_checkpoint_stops_every_writer_and_no_reader(tmp_path, open_store, harm):
     store, other = open_store(tmp_path), open_store(tmp_path)
     fill(store, 50)
@@ -324,6 +325,7 @@ def test_damage_found_by_a_checkpoint_stops_every_writer_and_no_reader(tmp_path,
     assert contents(tmp_path).keys() >= names
 
 
+@pytest.mark.damages_store
 def test_damage_found_in_the_background_is_logged(tmp_path, open_store, caplog):
     store = open_store(tmp_path, sync="never")
     fill(store, 50)
@@ -336,6 +338,7 @@ def test_damage_found_in_the_background_is_logged(tmp_path, open_store, caplog):
         store.xadd("s", {"f": "v"})
 
 
+@pytest.mark.damages_store
 def test_reader_that_catches_up_over_a_damaged_frame_reports_it(tmp_path, open_store):
     fill(open_store(tmp_path), 50)
     HARM["journal flipped"](tmp_path)
