@@ -23,9 +23,10 @@ static rs_status open_memory(rs_db *db, rs_error *err) {
     /* The allocator does not give rs_shared its alignment, so it is found within a larger block. */
     size_t alignment = _Alignof(rs_shared);
     db->shared_block = rs_calloc(1, sizeof(rs_shared) + alignment);
+    if (!db->shared_block) return rs_no_memory(err);
     db->shared = (rs_shared *)(((uintptr_t)db->shared_block + alignment) & ~(alignment - 1));
     db->memory = rs_state_new();
-    return db->shared_block && db->memory ? RS_OK : rs_no_memory(err);
+    return db->memory ? RS_OK : rs_no_memory(err);
 }
 
 static rs_status open_disk(rs_db *db, const char *path, rs_sync_mode mode, rs_error *err) {

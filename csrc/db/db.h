@@ -32,7 +32,10 @@ typedef struct rs_job {
     bool stands_in_line;
     unsigned wake_slot; /* set by `run` with RS_BLOCKED */
 
-    uint32_t wake_value;  /* after RS_BLOCKED: what the slot holds until there is news */
+    /* After RS_BLOCKED: the slot's word, and what it holds until there is news. Unlike `wake_slot`,
+     * these are left alone by a thread that runs the job in line. */
+    _Atomic uint32_t *wake_word;
+    uint32_t wake_value;
     rs_position position; /* the end of the history that the job has seen or written */
 
     struct {

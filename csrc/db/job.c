@@ -194,7 +194,8 @@ RS_INLINE rs_status work(rs_db *db, rs_job *job, aftermath *after) {
     job->position = position(db);
     if (RS_UNLIKELY(status == RS_BLOCKED)) {
         if (!txn->writer) return RS_NEED_LOCK;
-        job->wake_value = db->shared->wake[job->wake_slot] |= 1;
+        job->wake_word = &db->shared->wake[job->wake_slot];
+        job->wake_value = *job->wake_word |= 1;
         if (job->stands_in_line && !job->line.standing) join_line(db, job, txn->err);
     } else if (RS_UNLIKELY(db->line_first) && commits(status)) {
         if (job->line.standing) leave_line(db, job);
@@ -298,7 +299,7 @@ rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err) {
 }
 
 bool rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds) {
-    _Atomic uint32_t *word = &db->shared->wake[job->wake_slot];
+    _Atomic uint32_t *word = job->wake_word;
     if (!db->closing) rs_os_wait(word, job->wake_value, RS_MIN(microseconds, RS_LONGEST_WAIT_US));
     return *word != job->wake_value || db->closing || db->shared->failed;
 }

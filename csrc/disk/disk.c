@@ -87,7 +87,16 @@ static uint64_t reserve_for(const rs_replica *replica, uint64_t journal_size) {
 rs_status rs_disk_fit_reserve(rs_disk *disk, rs_error *err) {
     disk->control.shared->reserve_is_lent = false;
     RS_TRY(rs_journal_measure(&disk->replica.journal, err));
-    return resize_reserve(disk, reserve_for(&disk->replica, disk->replica.journal.size), true, err);
+    uint64_t wanted = reserve_for(&disk->replica, disk->replica.journal.size);
+    rs_status status = resize_reserve(disk, wanted, true, err);
+    if (status != RS_FULL) return status;
+
+    /* What is left free, another file may take. So hold as much as there is. */
+    rs_error ignored;
+    for (uint64_t held = 0, step = 1ull << RS_OFFSET_BITS; step >= GROWTH_UNIT; step /= 2)
+        if (held + step < wanted && resize_reserve(disk, held + step, false, &ignored) == RS_OK)
+            held += step;
+    return status;
 }
 
 rs_status rs_disk_lend_reserve(rs_disk *disk, rs_error *err) {

@@ -46,7 +46,8 @@ static bool control_is_foreign(const rs_dir *dir) {
     if (rs_os_open(dir, RS_CONTROL_NAME, RS_OPEN_READ, &file, &ignored) != RS_OK) return false;
     bool measured = rs_os_size(&file, &size, &ignored) == RS_OK;
     rs_os_close(&file);
-    return !measured || (size && size != RS_CONTROL_SIZE);
+    /* A power cut during creation can leave any number of its sectors. */
+    return !measured || size > RS_CONTROL_SIZE || size % 512;
 }
 
 rs_status rs_recover_admit(const rs_dir *dir, rs_error *err) {
@@ -184,8 +185,12 @@ static rs_status cut_tail(rs_journal *journal, rs_error *notice, rs_error *err) 
     if (!torn.size) return RS_OK;
     set_aside(journal, torn, notice);
     rs_fault("recovery: tail set aside");
-    RS_TRY(rs_os_write_zeros(&journal->file, journal->offset, journal->offset + torn.size, err));
-    return rs_os_sync(&journal->file, err);
+    /* The last byte goes only once the rest is durably gone. Until then it shows the next recovery
+     * how far to erase, though a kill or a failed sync has left zeros that are only in the cache. */
+    uint64_t last = journal->offset + torn.size - 1;
+    RS_TRY(rs_os_write_zeros(&journal->file, journal->offset, last, err));
+    RS_TRY(rs_os_sync(&journal->file, err));
+    return rs_os_write_zeros(&journal->file, last, last + 1, err);
 }
 
 /* A journal that no closing frame names was prepared by a checkpointer that died, or was being

@@ -205,6 +205,20 @@ def test_deleting_scattered_entries_does_not_wedge_a_full_disk(disk):
         producer.check(store, first)
 
 
+def test_checkpoint_that_does_not_fit_takes_its_reserve_back(disk):
+    """Copies are tiny in the journal, so these need more than the reserve allows for."""
+    producer = Producer()
+    with rstream.open(disk.store, sync="never") as store:
+        producer.add(store, 800)
+        for n in range(10):
+            store.copy("s", f"copy {n}")
+        fill_up(disk, store, producer)
+        store.flushall()
+        first = producer.last + 1
+        producer.add(store, 100)
+        producer.check(store, first)
+
+
 def test_idle_handle_does_not_make_a_write_fail_after_a_trim(disk):
     """It still maps the removed segments, whose space comes back only when it lets go."""
     producer = Producer()
