@@ -29,8 +29,16 @@
 /* Names a test function in the output, and calls it. */
 #define RUN(test) (fprintf(stderr, "%s\n", #test), test())
 
-/* ---- Random numbers (SplitMix64), seeded on first use. For one thread. ---- */
+/* ---- Random numbers (SplitMix64) ---- */
 
+static inline uint64_t random_next(uint64_t *state) {
+    uint64_t mixed = *state += 0x9e3779b97f4a7c15;
+    mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
+    mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
+    return mixed ^ (mixed >> 31);
+}
+
+/* Seeded on first use. For one thread. */
 static inline uint64_t random_u64(void) {
     static uint64_t state;
     static bool seeded;
@@ -43,10 +51,7 @@ static inline uint64_t random_u64(void) {
         seeded = true;
         fprintf(stderr, "RSTREAM_TEST_SEED=%" PRIu64 "\n", state);
     }
-    uint64_t mixed = state += 0x9e3779b97f4a7c15;
-    mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
-    mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
-    return mixed ^ (mixed >> 31);
+    return random_next(&state);
 }
 
 /* In [0, bound). */

@@ -12,7 +12,7 @@ enum { ROUNDS = 100000 };
     do {                                                                                           \
         uint8_t written[room];                                                                     \
         int size = (int)(format(written, value) - written);                                        \
-        CHECKF(rs_slice_equal((rs_slice){written, (size_t)size}, slice_of(expected)),              \
+        CHECKF((size_t)size == strlen(expected) && !memcmp(written, expected, (size_t)size),       \
                "%.*s is not %s", size, (const char *)written, expected);                           \
     } while (0)
 
