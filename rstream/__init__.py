@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import os
 
+from rstream._connect import connect
 from rstream._engine.client import Client
 from rstream._engine.pipeline import Pipeline
 from rstream._engine.store import Store
@@ -46,6 +47,7 @@ __all__ = [
     "Store",
     "StreamFullError",
     "WatchError",
+    "connect",
     "open",
 ]
 

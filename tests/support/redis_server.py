@@ -31,17 +31,19 @@ def is_installed() -> bool:
 
 
 @contextmanager
-def redis_server(*arguments: str) -> Iterator[RedisServer]:
+def redis_server(*arguments: str, configuration: str = "") -> Iterator[RedisServer]:
     """Run the redis-server on PATH in a temporary directory, on a Unix socket and no TCP port.
 
     It persists nothing unless `arguments` say so, as in `redis_server("--appendonly", "yes")`.
+    `configuration` is the text of its configuration file, which `arguments` override.
     """
     with tempfile.TemporaryDirectory(prefix="redis-") as directory:
         socket_path, log = f"{directory}/socket", Path(directory, "log")
-        command = ["redis-server", "--port", "0", "--unixsocket", socket_path, "--save", ""]
+        Path(directory, "redis.conf").write_text(configuration)
+        command = ["redis-server", "redis.conf", "--port", "0", "--unixsocket", socket_path]
         with log.open("wb") as output:
             process = subprocess.Popen(
-                [*command, *arguments], cwd=directory, stdout=output, stderr=output
+                [*command, "--save", "", *arguments], cwd=directory, stdout=output, stderr=output
             )
         try:
             deadline = time.monotonic() + STARTUP_SECONDS
@@ -60,5 +62,5 @@ def _answers(socket_path: str) -> bool:
         probe.settimeout(1)
         probe.connect(socket_path)
         probe.sendall(b"PING\r\n")
-        return probe.recv(64).startswith(b"+PONG")
+        return probe.recv(64).startswith((b"+PONG", b"-NOAUTH"))
     return False
