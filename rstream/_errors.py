@@ -104,6 +104,9 @@ _CLASS_OF_CODE = {"ERR": ResponseError, "EXECABORT": ExecAbortError}
 def response_error(text: str) -> ResponseError:
     """Return the exception for an error as it is sent on the wire, such as "ERR no such key"."""
     code, _, message = text.partition(" ")
-    error = _CLASS_OF_CODE[code](message) if code in _CLASS_OF_CODE else ResponseError(text)
+    if code in _CLASS_OF_CODE:
+        error = _CLASS_OF_CODE[code](message)
+    else:
+        error = StreamFullError(text) if code == "STREAMFULL" else ResponseError(text)
     error.status_code = code
     return error

@@ -83,6 +83,7 @@ rs_status rs_db_close(rs_db *db, rs_error *err) {
         rs_state_free(db->memory);
         db->memory = NULL;
         rs_buf_free(&db->txn.frame);
+        rs_db_forget_held(db);
         rs_db_unlock(db);
         pthread_mutex_unlock(&db->compaction);
         rs_shelf_clear(&db->shelf);

@@ -83,6 +83,12 @@ RS_MUST_CHECK rs_status rs_db_compact(rs_db *db, rs_error *err);
 /* A job's `run` that reads the whole store and verifies every checksum and invariant. */
 RS_MUST_CHECK rs_status rs_db_verify(rs_job *job, rs_txn *txn);
 
+/* Proof of life, for use inside a job. A name is held by one handle at a time, until that releases
+ * it, closes or dies. `*taken` is false if it is held already, even by this handle. */
+RS_MUST_CHECK rs_status rs_db_hold(rs_db *db, rs_slice name, bool *taken, rs_error *err);
+void rs_db_release(rs_db *db, rs_slice name);
+RS_MUST_CHECK rs_status rs_db_is_held(rs_db *db, rs_slice name, bool *held, rs_error *err);
+
 /* Takes the latest thing that the handle has to tell the application's log, if there is one.
  * It is enough to ask after rs_db_try() has been RS_BUSY, and after opening and closing. */
 bool rs_db_take_notice(rs_db *db, rs_error *out);

@@ -78,32 +78,35 @@ static inline bool names_in_focus(const rs_focus *focus, const rs_slice *pairs, 
     return true;
 }
 
+/* As a string of packed names. */
 static void put_names(rs_buf *out, const rs_slice *pairs, size_t fields) {
     size_t size = rs_varint_size(fields);
     for (size_t i = 0; i < fields; i++)
         size += rs_varint_size(pairs[2 * i].size) + pairs[2 * i].size;
-    rs_record_numbers(out, RS_USE_NAMES, size, fields);
+    rs_put_varint(out, size);
+    rs_put_varint(out, fields);
     for (size_t i = 0; i < fields; i++) rs_put_string(out, pairs[2 * i]);
 }
 
 rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
                         const rs_slice *pairs, size_t fields) {
-    size_t size = 0;
-    for (size_t i = 0; i < 2 * fields; i++) size += pairs[i].size;
-    if (RS_UNLIKELY(fields > RS_MAX_FIELDS || size > RS_MAX_ENTRY_BYTES))
-        return rs_entry_too_large(fields, size, txn->err);
+    size_t size = rs_pairs_size(pairs, fields);
+    RS_TRY(rs_check_entry(fields, size, txn->err));
 
     rs_buf *out = begin(txn, *stream, NULL, NULL);
     if (!*stream) rs_record_text(out, RS_NEW_STREAM, key);
-    if (!names_in_focus(&txn->state->focus, pairs, fields)) put_names(out, pairs, fields);
+    if (!names_in_focus(&txn->state->focus, pairs, fields)) {
+        rs_put_byte(out, RS_USE_NAMES);
+        put_names(out, pairs, fields);
+    }
     uint8_t *to = rs_buf_reserve(out, size + (fields + 3) * RS_VARINT_MAX);
     if (!to) return rs_no_memory(txn->err);
-    to = rs_write_add(to, *stream ? (*stream)->last_id : RS_ID_MIN, id);
+    to = rs_write_add(to, RS_ADD, *stream ? (*stream)->last_id : RS_ID_MIN, id);
     for (size_t i = 0; i < fields; i++) to = rs_write_string(to, pairs[2 * i + 1]);
     out->size = (size_t)(to - out->data);
 
     /* Only the focus can have moved if this fails, and in memory no journal depends on that. */
-    bool harmless = *stream && !txn->changed && !txn->disk;
+    bool harmless = *stream && !(*stream)->retention && !txn->changed && !txn->disk;
     rs_status status = finish(txn, true);
     if (RS_LIKELY(status == RS_OK))
         *stream = txn->state->focus.stream;
@@ -229,21 +232,30 @@ rs_status rs_effect_idmp_repeat(rs_txn *txn, rs_stream *stream) {
     return finish(txn, false);
 }
 
-/* ---- Time ---- */
+rs_status rs_effect_idmp_forget(rs_txn *txn, rs_stream *stream, uint64_t ms) {
+    rs_record_number(begin(txn, stream, NULL, NULL), RS_IDMP_FORGET, ms);
+    return finish(txn, false);
+}
 
-/* Each turn either removes the first timer's stream or moves its timer past now. */
-rs_status rs_effect_run_timers(rs_txn *txn) {
-    rs_state *state = txn->state;
-    int64_t now = rs_now(txn);
-    while (state->next_due && state->next_due <= now) {
-        rs_stream *stream = RS_CONTAINER(rs_radix_first(&state->timers), rs_stream, timer);
-        if (stream->expires_at && stream->expires_at <= now) {
-            RS_TRY(rs_effect_drop(txn, stream));
-        } else {
-            rs_record_number(begin(txn, stream, NULL, NULL), RS_IDMP_FORGET,
-                             (uint64_t)(now - stream->idmp.duration * 1000));
-            RS_TRY(finish(txn, false));
-        }
-    }
-    return RS_OK;
+/* ---- Retention and delay ---- */
+
+rs_status rs_effect_set_retention(rs_txn *txn, rs_stream *stream, const rs_limits *limits) {
+    rs_record_set_retention(begin(txn, stream, NULL, NULL), limits);
+    return finish(txn, false);
+}
+
+rs_status rs_effect_delay(rs_txn *txn, rs_stream *stream, int64_t due, const rs_slice *pairs,
+                          size_t fields) {
+    rs_buf *out = begin(txn, stream, NULL, NULL);
+    rs_record_number(out, RS_DELAY, (uint64_t)due);
+    put_names(out, pairs, fields);
+    for (size_t i = 0; i < fields; i++) rs_put_string(out, pairs[2 * i + 1]);
+    return finish(txn, true);
+}
+
+rs_status rs_effect_admit_delayed(rs_txn *txn, rs_stream *stream, rs_id id) {
+    uint8_t record[1 + 2 * RS_VARINT_MAX];
+    uint8_t *end = rs_write_add(record, RS_ADMIT_DELAYED, stream->last_id, id);
+    rs_put_bytes(begin(txn, stream, NULL, NULL), record, (size_t)(end - record));
+    return finish(txn, false);
 }

@@ -56,6 +56,18 @@ RS_MUST_CHECK rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_sl
 RS_MUST_CHECK rs_status rs_effect_reserve(rs_txn *txn, size_t bytes);
 /* The error for an entry past the limits, for callers that check ahead. */
 RS_COLD rs_status rs_entry_too_large(size_t fields, size_t bytes, rs_error *err);
+
+static inline rs_status rs_check_entry(size_t fields, size_t bytes, rs_error *err) {
+    if (RS_LIKELY(fields <= RS_MAX_FIELDS && bytes <= RS_MAX_ENTRY_BYTES)) return RS_OK;
+    return rs_entry_too_large(fields, bytes, err);
+}
+
+static inline size_t rs_pairs_size(const rs_slice *pairs, size_t fields) {
+    size_t size = 0;
+    for (size_t i = 0; i < 2 * fields; i++) size += pairs[i].size;
+    return size;
+}
+
 /* Removes every entry up to and including `id`. */
 RS_MUST_CHECK rs_status rs_effect_trim(rs_txn *txn, rs_stream *stream, rs_id id);
 /* Removes existing entries. With `mark`, raises max-deleted-entry-id to the highest of them. */
@@ -99,9 +111,18 @@ RS_MUST_CHECK rs_status rs_effect_idmp_remember(rs_txn *txn, rs_stream *stream, 
 /* Raises iids-duplicates. */
 RS_MUST_CHECK rs_status rs_effect_idmp_repeat(rs_txn *txn, rs_stream *stream);
 
-/* ---- Time ---- */
+/* Forgets receipts from the front of each list while their ID is at or below `ms`. */
+RS_MUST_CHECK rs_status rs_effect_idmp_forget(rs_txn *txn, rs_stream *stream, uint64_t ms);
 
-/* Brings about all that is due by now. This comes before every rule. */
-RS_MUST_CHECK rs_status rs_effect_run_timers(rs_txn *txn);
+/* ---- Retention and delay ---- */
+
+/* With no limit at all, the stream has no retention. */
+RS_MUST_CHECK rs_status rs_effect_set_retention(rs_txn *txn, rs_stream *stream,
+                                                const rs_limits *limits);
+/* The entry has passed rs_check_entry(), and `due` is positive. */
+RS_MUST_CHECK rs_status rs_effect_delay(rs_txn *txn, rs_stream *stream, int64_t due,
+                                        const rs_slice *pairs, size_t fields);
+/* Moves the delayed entry that is due first into the stream. */
+RS_MUST_CHECK rs_status rs_effect_admit_delayed(rs_txn *txn, rs_stream *stream, rs_id id);
 
 #endif

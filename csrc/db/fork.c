@@ -45,6 +45,7 @@ static void in_parent(void) {
 static void in_child(void) {
     for (rs_db *db = handles; db; db = db->next) {
         rs_db_init_threading(db);
+        rs_db_forget_held(db);
         db->reseal = NULL;
         db->line_first = db->line_last = NULL;
         if (db->memory) db->memory->nodes.resealing = NULL;

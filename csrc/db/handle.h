@@ -22,6 +22,7 @@ struct rs_db {
     uint64_t reviewed_at; /* the journal's offset, or the queue's size, at the last review */
     int64_t pause_us;     /* to be served by the next job, while the compactor lags */
     rs_job *line_first, *line_last; /* see rs_job.stands_in_line */
+    rs_radix held;                  /* of rs_name; see rs_db_hold() */
     rs_error notice;
     _Atomic bool has_notice;
 
@@ -67,6 +68,11 @@ RS_MUST_CHECK rs_status rs_db_run_inside(rs_db *db, rs_job *job, rs_error *err);
 
 void rs_db_register(rs_db *db);
 void rs_db_unregister(rs_db *db);
+
+/* ---- presence.c ---- */
+
+/* Empties the list of held names, whose locks have gone with the descriptor. */
+void rs_db_forget_held(rs_db *db);
 
 /* ---- keeper.c ---- */
 

@@ -1,6 +1,7 @@
 /* Running a job: lock, catch up, decide, write, publish, unlock, wake. */
 #include "base/fault.h"
 #include "db/handle.h"
+#include "db/timers.h"
 
 enum {
     SPINS = 200,               /* a few microseconds, in which a running owner lets go */
@@ -135,7 +136,6 @@ static inline rs_status conclude(rs_db *db, rs_status status, aftermath *after) 
             rs_fault("frame written");
             rs_disk_publish(db->disk);
         }
-        after->keeper |= state->next_due && state->next_due < db->alarm;
         if (db->disk ? db->disk->replica.journal.offset - db->reviewed_at > RS_REVIEW_BYTES
                      : state->nodes.queued_bytes > RS_REVIEW_BYTES)
             after->compactor = rs_compactor_review(db);
@@ -149,6 +149,18 @@ static inline rs_status conclude(rs_db *db, rs_status status, aftermath *after) 
 
 static inline rs_position position(const rs_db *db) {
     return db->disk ? rs_replica_position(&db->disk->replica) : 0;
+}
+
+/* Retention that the job has made due is enforced in the job's own frame. */
+RS_INLINE rs_status run_rule(rs_db *db, rs_job *job, aftermath *after) {
+    rs_txn *txn = &db->txn;
+    rs_status status = job->run(job, txn);
+    if (RS_UNLIKELY(txn->state->next_due) && commits(status)) {
+        rs_status enforced = txn->changed ? rs_timers_run(txn) : RS_OK;
+        if (enforced != RS_OK) status = enforced;
+        after->keeper |= txn->state->next_due && txn->state->next_due < db->alarm;
+    }
+    return conclude(db, status, after);
 }
 
 static void join_line(rs_db *db, rs_job *job, rs_error *err) {
@@ -174,7 +186,7 @@ static void serve_line(rs_db *db, aftermath *after) {
         next = job->line.next;
         if (!(after->wake_slots >> job->wake_slot & 1)) continue;
         db->txn.err = job->line.err;
-        rs_status status = conclude(db, job->run(job, &db->txn), after);
+        rs_status status = run_rule(db, job, after);
         if (!commits(status)) return;
         if (status == RS_BLOCKED) continue;
         leave_line(db, job);
@@ -187,10 +199,9 @@ static void serve_line(rs_db *db, aftermath *after) {
 RS_INLINE rs_status work(rs_db *db, rs_job *job, aftermath *after) {
     rs_txn *txn = &db->txn;
     /* In a frame of their own, so that a job that fails has nothing of theirs to undo. */
-    if (RS_UNLIKELY(txn->state->next_due) && txn->state->next_due <= rs_now(txn) &&
-        !job->skips_timers)
-        RS_TRY(conclude(db, rs_effect_run_timers(txn), after));
-    rs_status status = conclude(db, job->run(job, txn), after);
+    if (!job->skips_timers && rs_timers_are_due(txn))
+        RS_TRY(conclude(db, rs_timers_run(txn), after));
+    rs_status status = run_rule(db, job, after);
     job->position = position(db);
     if (RS_UNLIKELY(status == RS_BLOCKED)) {
         if (!txn->writer) return RS_NEED_LOCK;

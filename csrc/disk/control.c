@@ -101,6 +101,24 @@ bool rs_control_is_alone(const rs_control *control) {
            !others;
 }
 
+static uint64_t byte_of_name(uint64_t hash) {
+    return 1ull << 61 | hash >> 3;
+}
+
+rs_status rs_control_hold(rs_control *control, uint64_t hash, rs_error *err) {
+    return rs_os_lock(&control->locks, byte_of_name(hash), err);
+}
+
+void rs_control_release(rs_control *control, uint64_t hash) {
+    rs_os_unlock(&control->locks, byte_of_name(hash));
+}
+
+rs_status rs_control_is_held(const rs_control *control, uint64_t hash, bool *by_other,
+                             rs_error *err) {
+    uint64_t byte = byte_of_name(hash);
+    return rs_os_is_locked(&control->locks, byte, byte + 1, by_other, err);
+}
+
 rs_status rs_control_lock_checkpoint(rs_control *control, rs_error *err) {
     return rs_os_lock(&control->locks, CHECKPOINT_BYTE, err);
 }

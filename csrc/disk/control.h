@@ -6,6 +6,7 @@
  *   byte 0       held while opening
  *   byte 1       held by the one checkpointer
  *   byte 2 on    slots: each handle holds one for as long as it is open, as proof of life
+ *   from 2^61    names that the application holds, by their hash
  *
  * The store lock is a word that names its owner's slot, so taking it is one atomic operation. A
  * waiter that can lock the owner's slot knows that the owner is dead, and clears the word; what the
@@ -104,6 +105,12 @@ void rs_control_await_lock(rs_shared *shared, int64_t microseconds);
 
 /* Whether no other handle has the store open. */
 bool rs_control_is_alone(const rs_control *control);
+
+/* RS_BUSY if another handle holds the name with this hash. */
+RS_MUST_CHECK rs_status rs_control_hold(rs_control *control, uint64_t hash, rs_error *err);
+void rs_control_release(rs_control *control, uint64_t hash);
+RS_MUST_CHECK rs_status rs_control_is_held(const rs_control *control, uint64_t hash, bool *by_other,
+                                           rs_error *err);
 
 /* RS_BUSY if another handle is checkpointing. */
 RS_MUST_CHECK rs_status rs_control_lock_checkpoint(rs_control *control, rs_error *err);

@@ -186,7 +186,8 @@ static rs_status cut_tail(rs_journal *journal, rs_error *notice, rs_error *err) 
     set_aside(journal, torn, notice);
     rs_fault("recovery: tail set aside");
     /* The last byte goes only once the rest is durably gone. Until then it shows the next recovery
-     * how far to erase, though a kill or a failed sync has left zeros that are only in the cache. */
+     * how far to erase, though a kill or a failed sync has left zeros that are only in the cache.
+     */
     uint64_t last = journal->offset + torn.size - 1;
     RS_TRY(rs_os_write_zeros(&journal->file, journal->offset, last, err));
     RS_TRY(rs_os_sync(&journal->file, err));

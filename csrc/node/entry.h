@@ -30,6 +30,23 @@ typedef struct {
     const rs_slice *values;
 } rs_entry;
 
+/* The sizes of a valid row's names and values, added up. */
+static inline uint32_t rs_row_raw_size(const rs_row *row) {
+    const uint8_t *name = row->names.data, *value = row->values.data;
+    size_t size = 0;
+    for (uint64_t left = rs_read_varint(&name); left; left--)
+        size += rs_read_string(&name).size + rs_read_string(&value).size;
+    return (uint32_t)size;
+}
+
+static inline uint32_t rs_entry_raw_size(const rs_entry *entry) {
+    const uint8_t *name = entry->names.data;
+    size_t size = 0;
+    for (uint64_t i = 0, fields = rs_read_varint(&name); i < fields; i++)
+        size += rs_read_string(&name).size + entry->values[i].size;
+    return (uint32_t)size;
+}
+
 /* The field count of untrusted packed names, or 0 if they are malformed or past a limit. */
 static inline uint32_t rs_names_validate(rs_slice names) {
     rs_parser in = rs_parse(names);

@@ -1,5 +1,6 @@
 #include "state/apply.h"
 
+#include "base/alloc.h"
 #include "state/snapshot.h"
 
 enum { ID_BATCH = 2 * RS_LONGEST_ID_RUN };
@@ -43,6 +44,24 @@ RS_INLINE size_t get_ids(applier *a, uint64_t *ms, rs_id *ids, bool *more) {
     return n;
 }
 
+static rs_status reschedule(applier *a) {
+    return allocated(a, rs_state_schedule(a->state, a->focus->stream));
+}
+
+/* Follows a change that may leave the stream's retention with something to remove. */
+static inline rs_status ask_for_review(applier *a) {
+    rs_retention *retention = a->focus->stream->retention;
+    if (RS_LIKELY(!retention) || retention->review_at == RS_AT_ONCE) return RS_OK;
+    retention->review_at = RS_AT_ONCE;
+    return reschedule(a);
+}
+
+/* The same, where any entry may have ceased to be held. */
+static rs_status ask_for_full_review(applier *a) {
+    if (a->focus->stream->retention) rs_retention_swept(a->focus->stream->retention, RS_ID_MIN);
+    return ask_for_review(a);
+}
+
 /* ---- Focus ---- */
 
 static rs_status use_stream(applier *a) {
@@ -65,9 +84,14 @@ static rs_status use_consumer(applier *a) {
     return a->focus->consumer ? RS_OK : malformed(a);
 }
 
+/* 0 if the names are not valid. */
+static uint32_t count_fields(rs_slice names) {
+    return names.size <= 2 * RS_MAX_ENTRY_BYTES ? rs_names_validate(names) : 0;
+}
+
 static rs_status use_names(applier *a) {
     rs_slice names = rs_get_string(&a->in);
-    uint32_t fields = names.size <= 2 * RS_MAX_ENTRY_BYTES ? rs_names_validate(names) : 0;
+    uint32_t fields = count_fields(names);
     if (!fields) return malformed(a);
     rs_buf_reset(&a->focus->names);
     rs_put_bytes(&a->focus->names, names.data, names.size);
@@ -135,10 +159,6 @@ static rs_status copy_stream(applier *a) {
     return status;
 }
 
-static rs_status reschedule(applier *a) {
-    return allocated(a, rs_state_schedule(a->state, a->focus->stream));
-}
-
 static rs_status expire(applier *a) {
     a->focus->stream->expires_at = get_at_least(a, 0);
     rs_state_touch(a->state, a->focus->stream);
@@ -147,31 +167,42 @@ static rs_status expire(applier *a) {
 
 /* ---- Entries ---- */
 
-static inline void count_additions(applier *a, rs_id last, int64_t count) {
+static inline rs_status count_additions(applier *a, rs_id last, int64_t count) {
     rs_stream *stream = a->focus->stream;
     stream->last_id = last;
     stream->entries_added += RS_MIN(count, INT64_MAX - stream->entries_added);
     rs_state_touch(a->state, stream);
     rs_state_wake(a->state, stream);
+    return ask_for_review(a);
 }
 
-static inline rs_status add(applier *a) {
-    rs_stream *stream = a->focus->stream;
-    rs_parser in = a->in;
-    rs_id delta = rs_get_id(&in), last = stream->last_id;
-    rs_row row = {.id = {last.ms + delta.ms, delta.ms ? delta.seq : last.seq + delta.seq},
-                  .names = rs_buf_slice(&a->focus->names),
-                  .values = {in.next, 0}};
-    for (uint32_t left = a->focus->fields; left; left--) rs_get_string(&in);
-    row.values.size = (size_t)(in.next - row.values.data);
-    a->in = in;
-    if (in.failed || !a->focus->fields || !rs_id_less(last, row.id) ||
-        row.values.size > 2 * RS_MAX_ENTRY_BYTES)
-        return malformed(a);
+RS_INLINE rs_id get_new_id(rs_parser *in, rs_id last) {
+    rs_id delta = rs_get_id(in);
+    rs_id id = {last.ms + delta.ms, delta.ms ? delta.seq : last.seq + delta.seq};
+    if (!rs_id_less(last, id)) rs_parser_fail(in);
+    return id;
+}
 
-    if (!rs_log_append(&stream->log, &row)) return rs_no_memory(a->err);
-    count_additions(a, row.id, 1);
-    return RS_OK;
+RS_INLINE rs_slice get_values(rs_parser *in, uint32_t fields) {
+    const uint8_t *start = in->next;
+    for (uint32_t left = fields; left; left--) rs_get_string(in);
+    size_t size = (size_t)(in->next - start);
+    if (!fields || size > 2 * RS_MAX_ENTRY_BYTES) rs_parser_fail(in);
+    return (rs_slice){start, size};
+}
+
+RS_INLINE rs_status append(applier *a, const rs_row *row) {
+    if (!rs_log_append(&a->focus->stream->log, row)) return rs_no_memory(a->err);
+    return count_additions(a, row->id, 1);
+}
+
+static rs_status add(applier *a) {
+    rs_parser in = a->in;
+    rs_row row = {.id = get_new_id(&in, a->focus->stream->last_id),
+                  .names = rs_buf_slice(&a->focus->names)};
+    row.values = get_values(&in, a->focus->fields);
+    a->in = in;
+    return in.failed ? RS_OK : append(a, &row);
 }
 
 static rs_status add_node(applier *a) {
@@ -185,8 +216,7 @@ static rs_status add_node(applier *a) {
                  ? allocated(a, rs_log_append_node(&stream->log, block, &live))
                  : malformed(a);
     rs_block_release(block);
-    count_additions(a, info.last, info.count);
-    return status;
+    return status == RS_OK && !a->in.failed ? count_additions(a, info.last, info.count) : status;
 }
 
 static rs_status trim(applier *a) {
@@ -215,7 +245,7 @@ static rs_status set_id(applier *a) {
     stream->entries_added = get_at_least(a, 0);
     stream->max_deleted_id = rs_get_id(&a->in);
     const rs_node *tail = stream->log.tail;
-    return tail && rs_id_less(stream->last_id, tail->live.last) ? malformed(a) : RS_OK;
+    return tail && rs_id_less(stream->last_id, tail->live.last) ? malformed(a) : reschedule(a);
 }
 
 /* ---- Groups ---- */
@@ -226,7 +256,7 @@ static rs_status set_cursor(applier *a) {
     group->cursor.seq = rs_get_varint(&a->in);
     group->entries_read =
         (int64_t)((uint64_t)group->entries_read + (uint64_t)rs_get_signed(&a->in));
-    return RS_OK;
+    return ask_for_review(a);
 }
 
 static rs_status new_group(applier *a) {
@@ -243,7 +273,7 @@ static rs_status drop_group(applier *a) {
     rs_group_delete(stream, a->focus->group);
     rs_state_focus(a->state, stream);
     rs_state_wake(a->state, stream);
-    return RS_OK;
+    return ask_for_full_review(a);
 }
 
 static rs_status new_consumer(applier *a) {
@@ -261,7 +291,7 @@ static rs_status drop_consumer(applier *a) {
     rs_pending_remove_owner(&a->focus->group->pending, &a->focus->consumer->owner);
     rs_names_delete(&a->focus->group->consumers, &a->focus->consumer->name);
     a->focus->consumer = NULL;
-    return RS_OK;
+    return ask_for_full_review(a);
 }
 
 static rs_status see(applier *a) {
@@ -294,14 +324,23 @@ static rs_status release(applier *a) {
     return set_pending(a, NULL, 0);
 }
 
+static void note_acks(rs_retention *retention, const rs_id *ids, size_t n) {
+    for (size_t i = 0; i < n; i++) {
+        if (rs_id_less(ids[i], retention->acked_from)) retention->acked_from = ids[i];
+        if (rs_id_less(retention->acked_to, ids[i])) retention->acked_to = ids[i];
+    }
+}
+
 static rs_status ack(applier *a) {
     rs_id ids[ID_BATCH];
     uint64_t ms = a->focus->stream->last_id.ms;
     for (bool more = true; more;) {
         size_t n = get_ids(a, &ms, ids, &more);
         rs_pending_remove(&a->focus->group->pending, ids, n);
+        if (RS_UNLIKELY(a->focus->stream->retention))
+            note_acks(a->focus->stream->retention, ids, n);
     }
-    return RS_OK;
+    return ask_for_review(a);
 }
 
 /* ---- Idempotent producers ---- */
@@ -331,6 +370,53 @@ static rs_status idmp_counts(applier *a) {
     a->focus->stream->idmp.added = rs_get_varint(&a->in);
     a->focus->stream->idmp.duplicates = rs_get_varint(&a->in);
     return RS_OK;
+}
+
+/* ---- Retention and delay ---- */
+
+static rs_status set_retention(applier *a) {
+    rs_stream *stream = a->focus->stream;
+    rs_limits limits;
+    limits.max_length = rs_get_signed(&a->in);
+    limits.max_age = rs_get_signed(&a->in);
+    limits.max_bytes = rs_get_signed(&a->in);
+    limits.unacked = rs_get_byte(&a->in);
+    if (RS_MIN(limits.max_length, RS_MIN(limits.max_age, limits.max_bytes)) < RS_NO_LIMIT ||
+        limits.unacked > RS_UNACKED_REJECT)
+        return malformed(a);
+    RS_TRY(rs_log_count_bytes(&stream->log, limits.max_bytes != RS_NO_LIMIT, a->err));
+    rs_free(stream->retention);
+    stream->retention = NULL;
+    if (RS_MAX(limits.max_length, RS_MAX(limits.max_age, limits.max_bytes)) == RS_NO_LIMIT)
+        return reschedule(a);
+    if (!(stream->retention = rs_calloc(1, sizeof *stream->retention))) return rs_no_memory(a->err);
+    stream->retention->limits = limits;
+    return ask_for_full_review(a);
+}
+
+static rs_status delay(applier *a) {
+    rs_stream *stream = a->focus->stream;
+    int64_t due = get_at_least(a, 1), before = rs_stream_next_delayed(stream);
+    rs_row row = {.names = rs_get_string(&a->in)};
+    row.values = get_values(&a->in, count_fields(row.names));
+    if (a->in.failed) return RS_OK;
+    if (!rs_delays_add(&stream->delays, due, &row)) return rs_no_memory(a->err);
+    if (before && before <= due) return RS_OK;
+    /* The adder may be gone by then, so the handles of blocked readers have to learn the time. */
+    rs_state_wake(a->state, stream);
+    return reschedule(a);
+}
+
+static rs_status admit_delayed(applier *a) {
+    rs_stream *stream = a->focus->stream;
+    const rs_delayed *entry = rs_delays_next(&stream->delays, NULL);
+    rs_id id = get_new_id(&a->in, stream->last_id);
+    if (!entry || a->in.failed) return malformed(a);
+    rs_row row = rs_delayed_row(entry, id);
+    RS_TRY(append(a, &row));
+    a->state->nodes.freed_bytes += row.names.size + row.values.size;
+    rs_delays_remove(&stream->delays, entry);
+    return reschedule(a);
 }
 
 /* ---- Checkpoints ---- */
@@ -422,6 +508,9 @@ static const struct {
     [RS_IDMP_REMEMBER] = {idmp_remember, STREAM},
     [RS_IDMP_FORGET] = {idmp_forget, STREAM},
     [RS_IDMP_COUNTS] = {idmp_counts, STREAM},
+    [RS_SET_RETENTION] = {set_retention, STREAM},
+    [RS_DELAY] = {delay, STREAM},
+    [RS_ADMIT_DELAYED] = {admit_delayed, STREAM},
     [RS_MAP_NODE] = {map_node, STREAM},
     [RS_STREAM_VERSION] = {stream_version, STREAM},
     [RS_STATE_VERSION] = {state_version, NOTHING},

@@ -15,7 +15,8 @@ typedef struct {
 
 /* RS_INVALID if the records are malformed or do not fit the state; RS_CORRUPT if a node that they
  * touch is damaged. After any failure the state is fit only to be freed, except that a failed
- * RS_ADD has itself changed nothing. `segments` is NULL outside a checkpoint. */
+ * RS_ADD to a stream without retention has itself changed nothing. `segments` is NULL outside a
+ * checkpoint. */
 RS_MUST_CHECK rs_status rs_apply(rs_state *state, rs_slice records, const rs_segments *segments,
                                  rs_error *err);
 

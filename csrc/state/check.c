@@ -40,7 +40,8 @@ static const char *check_stream(const rs_state *state, const rs_stream *stream) 
     if (rs_names_find(&state->streams, stream->name.text) != stream) return "its key is lost";
     if (stream->log.tail && rs_id_less(stream->last_id, stream->log.tail->live.last))
         return "an entry is above the last ID";
-    if (stream->timer.ms != (uint64_t)rs_stream_due(stream)) return "its timer is wrong";
+    uint64_t due = (uint64_t)rs_stream_due(stream);
+    if (due && (!stream->timer.ms || stream->timer.ms > due)) return "its timer is late";
     const char *fault = check_nodes(&stream->log);
     for (const rs_group *group = rs_names_first(&stream->groups); group && !fault;
          group = rs_names_next(&stream->groups, &group->name))
@@ -61,6 +62,7 @@ static void mix(uint64_t *digest, rs_slice bytes) {
 static rs_status read_entries(rs_stream *stream, uint64_t *digest, rs_error *err) {
     rs_log *log = &stream->log;
     rs_id previous = RS_ID_MIN;
+    uint64_t bytes = 0;
     rs_place place;
     RS_TRY(rs_log_ceiling(log, RS_ID_MIN, &place, err));
     while (place.node) {
@@ -72,8 +74,10 @@ static rs_status read_entries(rs_stream *stream, uint64_t *digest, rs_error *err
         mix(digest, (rs_slice){(const uint8_t *)&entry.id, sizeof entry.id});
         mix(digest, entry.names);
         for (uint32_t i = 0; i < entry.fields; i++) mix(digest, entry.values[i]);
+        bytes += rs_entry_raw_size(&entry);
         RS_TRY(rs_log_next(log, &place, err));
     }
+    if (log->counts_bytes && log->bytes != bytes) return broken(stream, "its size is wrong", err);
     return RS_OK;
 }
 

@@ -39,7 +39,9 @@ typedef struct rs_node {
     rs_block *block;
     struct rs_node *previous, *next;
     struct rs_node *queue_previous, *queue_next;
-    rs_id *ids; /* a sealed block's IDs, while the cache holds them */
+    rs_id *ids;      /* a sealed block's IDs, while the cache holds them */
+    uint32_t *sizes; /* likewise, the raw size of each of its entries, if they were asked for */
+    uint32_t bytes;  /* see rs_log.bytes */
     uint16_t cache_slot;
     bool open, queued;
 } rs_node;
@@ -68,6 +70,9 @@ typedef struct {
     rs_node *head, *tail;
     uint64_t length;
     rs_id first; /* of the oldest live entry; 0-0 if there is none */
+    /* The sizes of the names and values of the live entries, added up; 0 unless `counts_bytes`. */
+    uint64_t bytes;
+    bool counts_bytes;
     /* Where the last search ended, which is where a sequential reader's next one will. */
     rs_node *hint;
     uint32_t hint_index;
@@ -86,6 +91,11 @@ RS_MUST_CHECK rs_status rs_log_nth(rs_log *log, uint64_t skip, rs_place *out, rs
 /* How many entries lie below `id`, counting no further than `most`. Likewise. */
 RS_MUST_CHECK rs_status rs_log_count_below(rs_log *log, rs_id id, uint64_t most, uint64_t *out,
                                            rs_error *err);
+
+/* Finds the fewest oldest entries up to `ceiling` that have `bytes` between them, or else all up to
+ * there. Tells the last (0-0 if none) and how many bytes they have. The log counts bytes. */
+RS_MUST_CHECK rs_status rs_log_cover_bytes(rs_log *log, uint64_t bytes, rs_id ceiling, rs_id *last,
+                                           uint64_t *covered, rs_error *err);
 
 /* Takes a run of at most `most` entries, from `*place` up to `bound` (down to it, if `reverse`)
  * inclusive, and moves `*place` past them. An empty run means that there are no more. If `ids` is
@@ -115,6 +125,9 @@ RS_MUST_CHECK bool rs_log_copy(rs_log *to, const rs_log *from);
 RS_MUST_CHECK rs_status rs_log_trim(rs_log *log, rs_id id, rs_error *err);
 RS_MUST_CHECK rs_status rs_log_delete(rs_log *log, rs_id id, rs_error *err);
 void rs_log_clear(rs_log *log);
+/* Starts or stops counting bytes, which makes each removal look at what it removes. A failure
+ * leaves the count wrong. */
+RS_MUST_CHECK rs_status rs_log_count_bytes(rs_log *log, bool count, rs_error *err);
 
 /* Ends the tail's intake, so that it will be sealed. */
 void rs_log_close_tail(rs_log *log);

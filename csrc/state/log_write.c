@@ -48,6 +48,7 @@ static void unlink_node(rs_log *log, rs_node *node) {
     *(node->next ? &node->next->previous : &log->tail) = node->previous;
     if (log->hint == node) log->hint = NULL;
     log->length -= node->live.count;
+    log->bytes -= node->bytes;
     log->first = log->head ? log->head->live.first : RS_ID_MIN;
     free_node(node);
 }
@@ -56,6 +57,43 @@ void rs_log_close_tail(rs_log *log) {
     if (!log->tail || !log->tail->open) return;
     log->tail->open = false;
     rs_nodes_review(log->shared, log->tail);
+}
+
+static void add_bytes(rs_log *log, rs_node *node, uint32_t bytes) {
+    node->bytes += bytes;
+    log->bytes += bytes;
+}
+
+/* For entries in [from, to) that are about to go. */
+static rs_status subtract_bytes(rs_log *log, rs_node *node, uint32_t from, uint32_t to,
+                                rs_error *err) {
+    uint32_t bytes = 0;
+    if (log->counts_bytes) RS_TRY(rs_nodes_weigh(log->shared, node, from, to, &bytes, err));
+    node->bytes -= bytes;
+    log->bytes -= bytes;
+    return RS_OK;
+}
+
+static rs_status count_node(rs_log *log, rs_node *node, rs_error *err) {
+    const rs_block *block = node->block;
+    uint32_t bytes;
+    if (block->is_sealed && node->live.count == block->sealed.info.count)
+        bytes = (uint32_t)block->sealed.info.raw_bytes;
+    else
+        RS_TRY(rs_nodes_weigh(log->shared, node, node->live.head, node->live.end, &bytes, err));
+    add_bytes(log, node, bytes);
+    return RS_OK;
+}
+
+rs_status rs_log_count_bytes(rs_log *log, bool count, rs_error *err) {
+    if (count == log->counts_bytes) return RS_OK;
+    log->counts_bytes = count;
+    log->bytes = 0;
+    for (rs_node *node = log->head; node; node = node->next) {
+        node->bytes = 0;
+        if (count) RS_TRY(count_node(log, node, err));
+    }
+    return RS_OK;
 }
 
 static bool tail_takes(const rs_node *tail, const rs_row *row) {
@@ -101,14 +139,17 @@ bool rs_log_append(rs_log *log, const rs_row *row) {
     tail->live.end = (uint16_t)rows->count;
     tail->live.count++;
     log->length++;
+    if (RS_UNLIKELY(log->counts_bytes)) add_bytes(log, tail, rs_row_raw_size(row));
     if (rows->count == RS_NODE_ENTRIES || rows->used >= RS_NODE_BYTES) rs_log_close_tail(log);
     return true;
 }
 
 bool rs_log_append_node(rs_log *log, rs_block *block, const rs_live *live) {
     rs_node *node = link_node(log, rs_block_retain(block), live);
-    if (node) rs_nodes_review(log->shared, node);
-    return node != NULL;
+    if (!node) return false;
+    rs_nodes_review(log->shared, node);
+    rs_error ignored; /* only a whole sealed node is added to a log that counts */
+    return !log->counts_bytes || count_node(log, node, &ignored) == RS_OK;
 }
 
 bool rs_log_copy(rs_log *to, const rs_log *from) {
@@ -145,6 +186,7 @@ rs_status rs_log_trim(rs_log *log, rs_id id, rs_error *err) {
     } else if (rs_id_increment(&id)) {
         RS_TRY(rs_log_ceiling(log, id, &keep, err));
     }
+    if (keep.node) RS_TRY(subtract_bytes(log, keep.node, keep.node->live.head, keep.index, err));
     while (log->head != keep.node) unlink_node(log, log->head);
     if (keep.node) advance_head(log, &keep);
     return RS_OK;
@@ -162,6 +204,7 @@ rs_status rs_log_delete(rs_log *log, rs_id id, rs_error *err) {
     }
     if (place.index == live->head) {
         RS_TRY(rs_log_next(log, &place, err));
+        RS_TRY(subtract_bytes(log, node, live->head, place.index, err));
         advance_head(log, &place);
         return RS_OK;
     }
@@ -169,6 +212,7 @@ rs_status rs_log_delete(rs_log *log, rs_id id, rs_error *err) {
     RS_TRY(rs_nodes_ready(log->shared, node, err));
     if (!live->dead && !(live->dead = rs_calloc(RS_DEAD_WORDS, sizeof *live->dead)))
         return rs_no_memory(err);
+    RS_TRY(subtract_bytes(log, node, place.index, place.index + 1, err));
     live->dead[place.index / 64] |= 1ull << place.index % 64;
     while (rs_is_dead(live, live->end - 1u)) live->end--;
     live->last = rs_node_id(node, live->end - 1u);

@@ -41,7 +41,9 @@ void rs_nodes_uncache(rs_nodes *shared, rs_node *node) {
     if (!node->ids) return;
     shared->cached[node->cache_slot] = NULL;
     rs_free(node->ids);
+    rs_free(node->sizes);
     node->ids = NULL;
+    node->sizes = NULL;
 }
 
 rs_status rs_nodes_decode(rs_nodes *shared, rs_node *node, rs_error *err) {
@@ -64,5 +66,36 @@ rs_status rs_nodes_decode(rs_nodes *shared, rs_node *node, rs_error *err) {
     node->ids = ids;
     node->cache_slot = (uint16_t)slot;
     shared->cached[slot] = node;
+    return RS_OK;
+}
+
+/* All at once, since the reader may be on another node by the next time. */
+static rs_status decode_sizes(rs_nodes *shared, rs_node *node, rs_error *err) {
+    RS_TRY(rs_nodes_ready(shared, node, err));
+    uint32_t *sizes = rs_calloc(node->live.end, sizeof *sizes);
+    rs_status status = sizes ? RS_OK : rs_no_memory(err);
+    for (uint32_t index = node->live.head; status == RS_OK && index < node->live.end; index++) {
+        rs_entry entry;
+        status = rs_reader_entry(&shared->reader, node->block, index, &entry, err);
+        if (status == RS_OK) sizes[index] = rs_entry_raw_size(&entry);
+    }
+    if (status == RS_OK)
+        node->sizes = sizes;
+    else
+        rs_free(sizes);
+    return status;
+}
+
+rs_status rs_nodes_weigh(rs_nodes *shared, rs_node *node, uint32_t from, uint32_t to, uint32_t *out,
+                         rs_error *err) {
+    const rs_block *block = node->block;
+    if (block->is_sealed && !node->sizes && from < to) RS_TRY(decode_sizes(shared, node, err));
+    uint32_t bytes = 0;
+    for (uint32_t index = from; index < to; index++) {
+        if (rs_is_dead(&node->live, index)) continue;
+        rs_row row = block->is_sealed ? (rs_row){0} : rs_rows_get(&block->rows, index);
+        bytes += block->is_sealed ? node->sizes[index] : rs_row_raw_size(&row);
+    }
+    *out = bytes;
     return RS_OK;
 }

@@ -20,6 +20,10 @@ RS_MUST_CHECK static inline rs_status rs_nodes_ready(rs_nodes *shared, rs_node *
     return node->ids || !node->block->is_sealed ? RS_OK : rs_nodes_decode(shared, node, err);
 }
 
+/* The raw size of the entries in [from, to) that have no tombstone. */
+RS_MUST_CHECK rs_status rs_nodes_weigh(rs_nodes *shared, rs_node *node, uint32_t from, uint32_t to,
+                                       uint32_t *out, rs_error *err);
+
 static inline rs_id rs_node_id(const rs_node *node, uint32_t index) {
     return node->ids ? node->ids[index] : rs_rows_id(&node->block->rows, index);
 }

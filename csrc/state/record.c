@@ -29,6 +29,13 @@ void rs_record_set_id(rs_buf *out, rs_id last_id, int64_t entries_added, rs_id m
     rs_put_id(out, max_deleted_id);
 }
 
+void rs_record_set_retention(rs_buf *out, const rs_limits *limits) {
+    rs_record_numbers(out, RS_SET_RETENTION, rs_zigzag(limits->max_length),
+                      rs_zigzag(limits->max_age));
+    rs_put_signed(out, limits->max_bytes);
+    rs_put_byte(out, (uint8_t)limits->unacked);
+}
+
 void rs_record_new_group(rs_buf *out, rs_slice name, rs_id cursor, int64_t entries_read) {
     rs_record_text(out, RS_NEW_GROUP, name);
     rs_put_signed(out, (int64_t)cursor.ms);

@@ -46,6 +46,10 @@ typedef enum {
     RS_IDMP_REMEMBER,  /* string producer, string iid, id */
     RS_IDMP_FORGET,    /* ms */
     RS_IDMP_COUNTS,    /* iids-added, iids-duplicates */
+    /* Retention and delay */
+    RS_SET_RETENTION, /* signed maximum length, age and bytes; byte rs_unacked */
+    RS_DELAY,         /* time due, string packed names, packed values */
+    RS_ADMIT_DELAYED, /* as RS_ADD without the values: the ID of the first that is due */
     /* Only in checkpoints */
     RS_MAP_NODE,       /* see rs_record_map_node() */
     RS_STREAM_VERSION, /* version */
@@ -66,9 +70,9 @@ static inline rs_id rs_get_id(rs_parser *in) {
 
 void rs_put_ids(rs_buf *out, const rs_stream *stream, const rs_id *ids, size_t n);
 
-/* The start of RS_ADD, into room for 1 + 2 * RS_VARINT_MAX bytes. */
-static inline uint8_t *rs_write_add(uint8_t *to, rs_id last, rs_id id) {
-    *to = RS_ADD;
+/* The start of RS_ADD or RS_ADMIT_DELAYED, into room for 1 + 2 * RS_VARINT_MAX bytes. */
+static inline uint8_t *rs_write_add(uint8_t *to, rs_record_type type, rs_id last, rs_id id) {
+    *to = (uint8_t)type;
     to = rs_write_varint(to + 1, id.ms - last.ms);
     return rs_write_varint(to, id.ms == last.ms ? id.seq - last.seq : id.seq);
 }
@@ -89,6 +93,7 @@ static inline void rs_record_numbers(rs_buf *out, rs_record_type type, uint64_t 
 /* Records that effects and snapshots both write. */
 void rs_record_text(rs_buf *out, rs_record_type type, rs_slice text);
 void rs_record_set_id(rs_buf *out, rs_id last_id, int64_t entries_added, rs_id max_deleted_id);
+void rs_record_set_retention(rs_buf *out, const rs_limits *limits);
 void rs_record_new_group(rs_buf *out, rs_slice name, rs_id cursor, int64_t entries_read);
 void rs_record_new_consumer(rs_buf *out, rs_slice name, int64_t seen_time, int64_t active_time);
 void rs_record_idmp_remember(rs_buf *out, rs_slice producer, rs_slice iid, rs_id id);

@@ -46,10 +46,21 @@ static void write_idmp(const rs_idmp *idmp, rs_buf *out) {
     if (idmp->added) rs_record_numbers(out, RS_IDMP_COUNTS, idmp->added, idmp->duplicates);
 }
 
+static void write_delays(const rs_delays *delays, rs_buf *out) {
+    for (const rs_delayed *entry = NULL; (entry = rs_delays_next(delays, entry));) {
+        rs_row row = rs_delayed_row(entry, RS_ID_MIN);
+        rs_record_number(out, RS_DELAY, entry->key.ms);
+        rs_put_string(out, row.names);
+        rs_put_bytes(out, row.values.data, row.values.size);
+    }
+}
+
 void rs_snapshot_details(const rs_stream *stream, rs_buf *out) {
     rs_record_set_id(out, stream->last_id, stream->entries_added, stream->max_deleted_id);
     if (stream->expires_at) rs_record_number(out, RS_EXPIRE, (uint64_t)stream->expires_at);
     write_idmp(&stream->idmp, out);
+    write_delays(&stream->delays, out);
+    if (stream->retention) rs_record_set_retention(out, &stream->retention->limits);
     for (const rs_group *group = rs_names_first(&stream->groups); group;
          group = rs_names_next(&stream->groups, &group->name))
         write_group(stream, group, out);
@@ -64,7 +75,7 @@ static void write_rows(const rs_node *node, rs_slice *names, rs_buf *out) {
         if (!rs_slice_equal(row.names, *names)) rs_record_text(out, RS_USE_NAMES, row.names);
         *names = row.names;
         uint8_t start[1 + 2 * RS_VARINT_MAX];
-        rs_put_bytes(out, start, (size_t)(rs_write_add(start, last, row.id) - start));
+        rs_put_bytes(out, start, (size_t)(rs_write_add(start, RS_ADD, last, row.id) - start));
         rs_put_bytes(out, row.values.data, row.values.size);
         last = row.id;
     }

@@ -1,5 +1,7 @@
 #include "state/stream.h"
 
+#include "base/alloc.h"
+
 const rs_receipt *rs_idmp_find(const rs_idmp *idmp, rs_slice producer, rs_slice iid) {
     const rs_producer *known = rs_names_find(&idmp->producers, producer);
     return known ? rs_names_find(&known->receipts, iid) : NULL;
@@ -40,17 +42,31 @@ void rs_idmp_forget(rs_idmp *idmp, uint64_t ms) {
     }
 }
 
+/* Rounded up to a whole second, so that a busy producer costs one sweep a second. */
+int64_t rs_idmp_next_sweep(const rs_idmp *idmp) {
+    if (!idmp->tracked || idmp->oldest_ms > INT64_MAX / 2) return 0;
+    return ((int64_t)idmp->oldest_ms / 1000 + idmp->duration + 1) * 1000;
+}
+
+/* They wait on while the stream has no ID left to give them. */
+int64_t rs_stream_next_delayed(const rs_stream *stream) {
+    if (!stream->delays.waiting.count || rs_id_equal(stream->last_id, RS_ID_MAX)) return 0;
+    return (int64_t)rs_delays_next(&stream->delays, NULL)->key.ms;
+}
+
+static int64_t sooner(int64_t a, int64_t b) {
+    return a && (a < b || !b) ? a : b;
+}
+
 int64_t rs_stream_due(const rs_stream *stream) {
-    const rs_idmp *idmp = &stream->idmp;
-    if (!idmp->tracked || idmp->oldest_ms > INT64_MAX / 2) return stream->expires_at;
-    /* Rounded up to a whole second, so that a busy producer costs one sweep a second. */
-    int64_t sweep = ((int64_t)idmp->oldest_ms / 1000 + idmp->duration + 1) * 1000;
-    return stream->expires_at ? RS_MIN(stream->expires_at, sweep) : sweep;
+    return sooner(sooner(stream->expires_at, rs_idmp_next_sweep(&stream->idmp)),
+                  sooner(rs_stream_next_delayed(stream),
+                         stream->retention ? stream->retention->review_at : 0));
 }
 
 size_t rs_stream_memory(const rs_stream *stream) {
     size_t bytes = sizeof *stream + stream->name.text.size + rs_log_memory(&stream->log) +
-                   stream->idmp.producers.count * sizeof(rs_producer) +
+                   stream->delays.bytes + stream->idmp.producers.count * sizeof(rs_producer) +
                    stream->idmp.tracked * sizeof(rs_receipt);
     for (const rs_group *group = rs_names_first(&stream->groups); group;
          group = rs_names_next(&stream->groups, &group->name))
@@ -69,6 +85,8 @@ void rs_group_delete(rs_stream *stream, rs_group *group) {
 
 void rs_stream_clear(rs_stream *stream) {
     rs_log_clear(&stream->log);
+    rs_delays_clear(&stream->delays);
+    rs_free(stream->retention);
     for (rs_group *group; (group = rs_names_first(&stream->groups));)
         rs_group_delete(stream, group);
     rs_idmp_forget(&stream->idmp, UINT64_MAX);

@@ -6,6 +6,7 @@
 
 #include "index/names.h"
 #include "index/pending.h"
+#include "state/delayed.h"
 #include "state/log.h"
 
 enum { RS_UNKNOWN = -1, RS_IDMP_DEFAULT = 100 };
@@ -50,6 +51,30 @@ typedef struct {
     rs_radix producers;
 } rs_idmp;
 
+enum { RS_NO_LIMIT = -1, RS_AT_ONCE = 1 };
+
+/* What becomes of an entry past the limits that some group has not read and acknowledged. */
+typedef enum { RS_UNACKED_KEEP, RS_UNACKED_DROP, RS_UNACKED_REJECT } rs_unacked;
+
+typedef struct {
+    int64_t max_length, max_age, max_bytes; /* or RS_NO_LIMIT */
+    rs_unacked unacked;
+} rs_limits;
+
+typedef struct {
+    rs_limits limits;
+    /* The rest is not stored. It spares this process from enforcing what needs no enforcing. */
+    int64_t review_at;          /* a time, RS_AT_ONCE, or 0 for not until something changes */
+    rs_id swept;                /* every entry up to here was held at the last review */
+    rs_id acked_from, acked_to; /* around the IDs that were acknowledged since */
+} rs_retention;
+
+static inline void rs_retention_swept(rs_retention *retention, rs_id swept) {
+    retention->swept = swept;
+    retention->acked_from = RS_ID_MAX;
+    retention->acked_to = RS_ID_MIN;
+}
+
 typedef struct {
     rs_name name;
     rs_log log;
@@ -58,9 +83,11 @@ typedef struct {
     rs_radix groups;
     rs_group *recent_group; /* the last to come into focus, which spares a lookup; or NULL */
     rs_idmp idmp;
-    int64_t expires_at; /* 0 if never */
-    uint64_t version;   /* see rs_state_version() */
-    rs_id timer;        /* its key among the state's timers: (when it is due, serial); or 0-0 */
+    rs_delays delays;
+    rs_retention *retention; /* NULL if it has no limits */
+    int64_t expires_at;      /* 0 if never */
+    uint64_t version;        /* see rs_state_version() */
+    rs_id timer; /* its key among the state's timers: (when it is due, serial); or 0-0 */
 } rs_stream;
 
 static inline rs_group *rs_stream_group(const rs_stream *stream, rs_slice name) {
@@ -72,7 +99,9 @@ static inline rs_group *rs_stream_group(const rs_stream *stream, rs_slice name) 
 /* NULL if the producer or the idempotent ID is not remembered. */
 const rs_receipt *rs_idmp_find(const rs_idmp *idmp, rs_slice producer, rs_slice iid);
 
-/* When the passing of time next has an effect on the stream, or 0 if never. */
+/* Each of these is a time, or 0 for never. The last is the earliest at which anything is due. */
+int64_t rs_idmp_next_sweep(const rs_idmp *idmp);
+int64_t rs_stream_next_delayed(const rs_stream *stream);
 int64_t rs_stream_due(const rs_stream *stream);
 
 /* Heap and mapped bytes. Takes time in proportion to its nodes and consumers. */

@@ -1,6 +1,6 @@
 """redis-py's methods, written once for stores and pipelines.
 
-    Executor <- KeyCommands <- StreamCommands <- GroupCommands <- Commands
+    Executor <- KeyCommands <- RetentionCommands <- StreamCommands <- GroupCommands <- Commands
 
 The chain has a link for each family only because an extension type has a single base. A method
 checks what redis-py checks, spells out the command and names the shape of its result; what the

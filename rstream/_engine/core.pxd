@@ -182,7 +182,7 @@ cdef extern from "state/log.h" nogil:
 
 cdef extern from "state/state.h" nogil:
     enum:
-        RS_UNKNOWN, RS_WAKE_ANY
+        RS_UNKNOWN, RS_NO_LIMIT, RS_WAKE_ANY
 
     ctypedef struct rs_consumer:
         rs_name name
@@ -204,6 +204,19 @@ cdef extern from "state/state.h" nogil:
         uint64_t tracked, added, duplicates
         rs_radix producers
 
+    ctypedef enum rs_unacked:
+        RS_UNACKED_KEEP, RS_UNACKED_DROP, RS_UNACKED_REJECT
+
+    ctypedef struct rs_limits:
+        int64_t max_length, max_age, max_bytes
+        rs_unacked unacked
+
+    ctypedef struct rs_retention:
+        rs_limits limits
+
+    ctypedef struct rs_delays:
+        rs_radix waiting
+
     ctypedef struct rs_stream:
         rs_name name
         rs_log log
@@ -211,6 +224,8 @@ cdef extern from "state/state.h" nogil:
         int64_t entries_added
         rs_radix groups
         rs_idmp idmp
+        rs_delays delays
+        rs_retention *retention
         int64_t expires_at
 
     ctypedef struct rs_state:
@@ -269,6 +284,16 @@ cdef extern from "db/effect.h" nogil:
     rs_status rs_effect_idmp_remember(rs_txn *txn, rs_stream *stream, rs_slice producer,
                                       rs_slice iid, rs_id id)
     rs_status rs_effect_idmp_repeat(rs_txn *txn, rs_stream *stream)
+    rs_status rs_effect_set_retention(rs_txn *txn, rs_stream *stream, const rs_limits *limits)
+    rs_status rs_effect_delay(rs_txn *txn, rs_stream *stream, int64_t due, const rs_slice *pairs,
+                              size_t fields)
+    rs_status rs_check_entry(size_t fields, size_t bytes, rs_error *err)
+    size_t rs_pairs_size(const rs_slice *pairs, size_t fields)
+
+
+cdef extern from "db/retention.h" nogil:
+    bint rs_retention_rejects(const rs_stream *stream)
+    rs_status rs_retention_admit(rs_txn *txn, rs_stream *stream, uint64_t entries, uint64_t bytes)
 
 
 cdef extern from "db/reply.h" nogil:

@@ -2,7 +2,11 @@
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from rstream._engine.core cimport rs_block, rs_entry, rs_error, rs_status, rs_txn
+from rstream._engine.core cimport rs_block, rs_entry, rs_error, rs_slice, rs_status, rs_txn
+
+
+cdef extern from "<stdbool.h>":
+    ctypedef bint c_bool "bool"
 
 
 cdef extern from "base/os.h" nogil:
@@ -52,5 +56,8 @@ cdef extern from "db/db.h" nogil:
     rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *err)
     rs_status rs_db_compact(rs_db *db, rs_error *err)
     rs_status rs_db_verify(rs_job *job, rs_txn *txn)
+    rs_status rs_db_hold(rs_db *db, rs_slice name, c_bool *taken, rs_error *err)
+    void rs_db_release(rs_db *db, rs_slice name)
+    rs_status rs_db_is_held(rs_db *db, rs_slice name, c_bool *held, rs_error *err)
     bint rs_db_take_notice(rs_db *db, rs_error *out)
     rs_shelf *rs_db_shelf(rs_db *db)

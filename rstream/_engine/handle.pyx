@@ -10,13 +10,13 @@ from libc.stdint cimport INT64_MAX, int64_t
 
 from rstream._engine.core cimport (
     RS_BLOCKED, RS_BUSY, RS_OK, RS_REFUSED, rs_error, rs_no_memory, rs_reply_nil_array,
-    rs_reply_size, rs_reply_truncate, rs_status, rs_txn,
+    rs_reply_size, rs_reply_truncate, rs_slice, rs_status, rs_txn,
 )
 from rstream._engine.db cimport (
-    RS_SYNC_ALWAYS, RS_SYNC_EVERYSEC, RS_SYNC_NEVER, rs_db, rs_db_await, rs_db_close,
-    rs_db_compact, rs_db_free, rs_db_is_settled, rs_db_leave_line, rs_db_open, rs_db_run,
-    rs_db_shelf, rs_db_sync, rs_db_take_notice, rs_db_try, rs_db_verify, rs_job, rs_job_init,
-    rs_os_now_ms, rs_os_steady_us, rs_position, rs_sync_mode,
+    RS_SYNC_ALWAYS, RS_SYNC_EVERYSEC, RS_SYNC_NEVER, c_bool, rs_db, rs_db_await, rs_db_close,
+    rs_db_compact, rs_db_free, rs_db_hold, rs_db_is_held, rs_db_is_settled, rs_db_leave_line,
+    rs_db_open, rs_db_release, rs_db_run, rs_db_shelf, rs_db_sync, rs_db_take_notice, rs_db_try,
+    rs_db_verify, rs_job, rs_job_init, rs_os_now_ms, rs_os_steady_us, rs_position, rs_sync_mode,
 )
 from rstream._engine.failures cimport raise_failure
 from rstream._engine.render cimport Renderer, TokenShape, new_renderer
@@ -88,6 +88,16 @@ cdef class Handle:
         cdef int status = self.perform(&job, &err, True)
         if status != RS_OK:
             raise_failure(<rs_status>status, &err)
+
+    def hold(self, bytes name not None):
+        """Take a name until `release`, `close` or death. False if anyone has it, ourselves too."""
+        return ask_presence(self, hold_name, name)
+
+    def release(self, bytes name not None):
+        ask_presence(self, release_name, name)
+
+    def is_held(self, bytes name not None):
+        return ask_presence(self, probe_name, name)
 
     cdef int perform(self, rs_job *job, rs_error *err, bint heavy) except -1:
         cdef rs_status status = RS_BUSY if heavy else rs_db_try(self.db, job, err)
@@ -166,6 +176,43 @@ cdef int log_notice(Handle self) except -1:
         import logging
         logging.getLogger("rstream").warning("%s", os.fsdecode(notice.text))
     return 0
+
+
+# ---- Proof of life ----
+
+ctypedef struct Presence:
+    rs_job job
+    rs_db *db
+    rs_slice name
+    c_bool answer
+    rs_error err
+
+
+cdef bint ask_presence(Handle self, rs_status (*run)(rs_job *, rs_txn *) noexcept nogil,
+                       bytes name) except -1:
+    cdef Presence presence
+    rs_job_init(&presence.job, run, False)
+    presence.job.skips_timers = True
+    presence.db = self.db
+    presence.name = rs_slice(<const unsigned char *>name, len(name))
+    presence.answer = False
+    cdef int status = self.perform(&presence.job, &presence.err, False)
+    return presence.answer if status == RS_OK else raise_failure(<rs_status>status, &presence.err)
+
+
+cdef rs_status hold_name(rs_job *job, rs_txn *txn) noexcept nogil:
+    cdef Presence *presence = <Presence *>job
+    return rs_db_hold(presence.db, presence.name, &presence.answer, &presence.err)
+
+
+cdef rs_status release_name(rs_job *job, rs_txn *txn) noexcept nogil:
+    rs_db_release((<Presence *>job).db, (<Presence *>job).name)
+    return RS_OK
+
+
+cdef rs_status probe_name(rs_job *job, rs_txn *txn) noexcept nogil:
+    cdef Presence *presence = <Presence *>job
+    return rs_db_is_held(presence.db, presence.name, &presence.answer, &presence.err)
 
 
 # ---- One command as a job ----

@@ -1,5 +1,5 @@
-from rstream._engine.key_commands cimport KeyCommands
+from rstream._engine.retention_commands cimport RetentionCommands
 
 
-cdef class StreamCommands(KeyCommands):
+cdef class StreamCommands(RetentionCommands):
     pass

@@ -1,6 +1,6 @@
 from typing import Any, Literal, overload
 
-from rstream._engine.key_commands import KeyCommands
+from rstream._engine.retention_commands import RetentionCommands
 from rstream._types import (
     Encodable,
     Entry,
@@ -13,7 +13,7 @@ from rstream._types import (
     Text,
 )
 
-class StreamCommands(KeyCommands[Text]):
+class StreamCommands(RetentionCommands[Text]):
     @overload
     def xadd(
         self,

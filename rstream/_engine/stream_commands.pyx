@@ -1,6 +1,5 @@
 """redis-py's methods for adding, reading and removing entries."""
 
-from rstream._engine.key_commands cimport KeyCommands
 from rstream._engine.parameters cimport (
     add_id_block,
     add_int,
@@ -12,6 +11,7 @@ from rstream._engine.parameters cimport (
     required_command,
 )
 from rstream._engine.request cimport Request
+from rstream._engine.retention_commands cimport RetentionCommands
 from rstream._engine.rules.call cimport Command
 
 from rstream._errors import DataError
@@ -31,7 +31,7 @@ cdef const Command *XTRIM = required_command("xtrim")
 cdef object NEXT_ID = "*"
 
 
-cdef class StreamCommands(KeyCommands):
+cdef class StreamCommands(RetentionCommands):
     def xadd(
         self,
         name,

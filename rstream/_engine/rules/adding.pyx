@@ -3,11 +3,11 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from rstream._engine.core cimport (
-    RS_ID_MAX, RS_ID_MIN, RS_MAX_ENTRY_BYTES, RS_MAX_FIELDS, RS_OK, RS_TRY, RS_UNKNOWN,
-    rs_effect_add, rs_effect_idmp_remember, rs_effect_idmp_repeat, rs_effect_set_id,
-    rs_entry_too_large, rs_id, rs_id_increment, rs_id_is_zero, rs_id_less, rs_idmp_find,
-    rs_log_floor, rs_now, rs_place, rs_receipt, rs_reply_id, rs_reply_nil, rs_slice, rs_status,
-    rs_stream,
+    RS_ID_MAX, RS_ID_MIN, RS_OK, RS_TRY, RS_UNKNOWN, rs_check_entry, rs_effect_add,
+    rs_effect_idmp_remember, rs_effect_idmp_repeat, rs_effect_set_id, rs_id, rs_id_increment,
+    rs_id_is_zero, rs_id_less, rs_idmp_find, rs_log_floor, rs_now, rs_pairs_size, rs_place,
+    rs_receipt, rs_reply_id, rs_reply_nil, rs_retention_admit, rs_retention_rejects, rs_slice,
+    rs_status, rs_stream,
 )
 from rstream._engine.rules.answers cimport answer_ok
 from rstream._engine.rules.arguments cimport (
@@ -63,6 +63,9 @@ cdef rs_status xadd(Call *call) noexcept nogil:
 
 cdef inline rs_status add(Call *call, rs_stream **stream, Addition *addition) noexcept nogil:
     RS_TRY(choose_id(call, stream[0].last_id if stream[0] != NULL else RS_ID_MIN, addition))
+    if rs_retention_rejects(stream[0]):
+        RS_TRY(rs_retention_admit(call.txn, stream[0], 1,
+                                  rs_pairs_size(addition.pairs, addition.fields)))
     RS_TRY(rs_effect_add(call.txn, call.argv[1], stream, addition.id, addition.pairs,
                          addition.fields))
     if addition.trim.strategy != NO_STRATEGY:
@@ -158,14 +161,9 @@ cdef rs_status parse_given_id(Call *call, rs_slice text, Addition *addition) noe
 
 cdef rs_status check_entry_size(Call *call) noexcept nogil:
     cdef Addition addition
-    cdef size_t i, size = 0
     if parse_addition(call, &addition) != RS_OK:
         return RS_OK  # it will be refused when it runs, which undoes nothing
-    for i in range(2 * addition.fields):
-        size += addition.pairs[i].size
-    if addition.fields > <size_t>RS_MAX_FIELDS or size > <size_t>RS_MAX_ENTRY_BYTES:
-        return rs_entry_too_large(addition.fields, size, call.err)
-    return RS_OK
+    return rs_check_entry(addition.fields, rs_pairs_size(addition.pairs, addition.fields), call.err)
 
 
 # ---- XSETID ----

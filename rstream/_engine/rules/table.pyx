@@ -10,7 +10,7 @@ from rstream._engine.core cimport (
 )
 from rstream._engine.rules cimport (
     acking, adding, claiming, deleting, expiry, groups, idempotence, inspecting, keyspace, ranges,
-    reading, session, status, trimming,
+    reading, retaining, session, status, trimming,
 )
 from rstream._engine.rules.arguments cimport is_word
 from rstream._engine.rules.call cimport Call, Command, Rule
@@ -71,6 +71,11 @@ cdef void define_commands() noexcept nogil:
     define("xinfo|groups", 3, READS, inspecting.xinfo_groups)
     define("xinfo|consumers", 4, READS, inspecting.xinfo_consumers)
     define("xinfo|help", 2, READS, inspecting.xinfo_help)
+
+    define("rs.setretention", -2, WRITES, retaining.set_retention)
+    define("rs.getretention", 2, READS, retaining.get_retention)
+    define("rs.adddelayed", -6, WRITES, retaining.add_delayed)
+    define("rs.delayed", 2, READS, retaining.count_delayed)
 
     define("del", -2, WRITES, keyspace.del_)
     define("unlink", -2, WRITES, keyspace.del_)
@@ -171,12 +176,14 @@ cdef const Command *check_command(const Command *command, const rs_slice *argv, 
 cdef rs_status check_limits(const Command *command, const rs_slice *argv, size_t argc,
                             rs_error *err) noexcept nogil:
     cdef Call call
-    if command.rule != adding.xadd:
+    if command.rule != adding.xadd and command.rule != retaining.add_delayed:
         return RS_OK
     call.argv = <rs_slice *>argv
     call.argc = argc
     call.err = err
-    return adding.check_entry_size(&call)
+    if command.rule == adding.xadd:
+        return adding.check_entry_size(&call)
+    return retaining.check_delayed_size(&call)
 
 
 # ---- Looking up ----

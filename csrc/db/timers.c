@@ -1,0 +1,38 @@
+#include "db/timers.h"
+
+#include "db/retention.h"
+
+static bool is_due(rs_txn *txn, int64_t time) {
+    return time && time <= rs_now(txn);
+}
+
+/* Each gets the ID that XADD * would give it. */
+static rs_status admit_delayed(rs_txn *txn, rs_stream *stream) {
+    while (is_due(txn, rs_stream_next_delayed(stream))) {
+        rs_id id = stream->last_id;
+        rs_id_increment(&id);
+        if (id.ms < (uint64_t)rs_now(txn)) id = (rs_id){(uint64_t)rs_now(txn), 0};
+        RS_TRY(rs_effect_admit_delayed(txn, stream, id));
+    }
+    return RS_OK;
+}
+
+/* Either removes the stream or moves its timer past now. */
+static rs_status attend_to(rs_txn *txn, rs_stream *stream) {
+    if (is_due(txn, stream->expires_at)) return rs_effect_drop(txn, stream);
+    if (is_due(txn, rs_idmp_next_sweep(&stream->idmp)))
+        RS_TRY(rs_effect_idmp_forget(txn, stream,
+                                     (uint64_t)(rs_now(txn) - stream->idmp.duration * 1000)));
+    RS_TRY(admit_delayed(txn, stream));
+    if (stream->retention && is_due(txn, stream->retention->review_at))
+        RS_TRY(rs_retention_enforce(txn, stream));
+    if (rs_state_schedule(txn->state, stream)) return RS_OK;
+    txn->changed = true; /* it has lost its timer, so the state is not to be kept */
+    return rs_no_memory(txn->err);
+}
+
+rs_status rs_timers_run(rs_txn *txn) {
+    while (rs_timers_are_due(txn))
+        RS_TRY(attend_to(txn, RS_CONTAINER(rs_radix_first(&txn->state->timers), rs_stream, timer)));
+    return RS_OK;
+}
