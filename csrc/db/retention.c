@@ -65,13 +65,14 @@ static rs_status count_up_to(rs_txn *txn, rs_log *log, rs_id bound, uint64_t mos
 static rs_status past_limits(rs_txn *txn, rs_stream *stream, rs_id ceiling, rs_id *out) {
     const rs_limits *limits = &stream->retention->limits;
     rs_log *log = &stream->log;
-    uint64_t count, covered;
+    uint64_t count;
+    bool enough;
     rs_place last = {0};
     rs_id by_bytes;
     RS_TRY(count_up_to(txn, log, ceiling, excess(log->length, limits->max_length), &count));
     if (count) RS_TRY(rs_log_nth(log, count - 1, &last, txn->err));
     RS_TRY(rs_log_cover_bytes(log, excess(log->bytes, limits->max_bytes), ceiling, &by_bytes,
-                              &covered, txn->err));
+                              &enough, txn->err));
     *out = higher(higher(last.id, by_bytes), lower(too_old(txn, limits), ceiling));
     return RS_OK;
 }
@@ -152,8 +153,9 @@ rs_status rs_retention_check_room(rs_txn *txn, rs_stream *stream, uint64_t entri
     if (found < needed) return refuse(txn, "maxlen");
 
     needed = excess(log->bytes + bytes, limits->max_bytes);
-    RS_TRY(rs_log_cover_bytes(log, needed, unheld, &last, &found, txn->err));
-    if (found < needed) return refuse(txn, "max_bytes");
+    bool enough;
+    RS_TRY(rs_log_cover_bytes(log, needed, unheld, &last, &enough, txn->err));
+    if (!enough) return refuse(txn, "max_bytes");
 
     rs_place held = {0};
     if (limits->max_age != RS_NO_LIMIT && rs_id_increment(&unheld))

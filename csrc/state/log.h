@@ -92,10 +92,10 @@ RS_MUST_CHECK rs_status rs_log_nth(rs_log *log, uint64_t skip, rs_place *out, rs
 RS_MUST_CHECK rs_status rs_log_count_below(rs_log *log, rs_id id, uint64_t most, uint64_t *out,
                                            rs_error *err);
 
-/* Finds the fewest oldest entries up to `ceiling` that have `bytes` between them, or else all up to
- * there. Tells the last (0-0 if none) and how many bytes they have. The log counts bytes. */
+/* Finds the fewest oldest entries that have `bytes` between them, and tells the last (0-0 if none).
+ * If those up to `ceiling` are not `*enough`, it tells `ceiling`. The log counts bytes. */
 RS_MUST_CHECK rs_status rs_log_cover_bytes(rs_log *log, uint64_t bytes, rs_id ceiling, rs_id *last,
-                                           uint64_t *covered, rs_error *err);
+                                           bool *enough, rs_error *err);
 
 /* Takes a run of at most `most` entries, from `*place` up to `bound` (down to it, if `reverse`)
  * inclusive, and moves `*place` past them. An empty run means that there are no more. If `ids` is

@@ -116,22 +116,20 @@ rs_status rs_log_count_below(rs_log *log, rs_id id, uint64_t most, uint64_t *out
     return RS_OK;
 }
 
-rs_status rs_log_cover_bytes(rs_log *log, uint64_t bytes, rs_id ceiling, rs_id *last,
-                             uint64_t *covered, rs_error *err) {
-    *last = RS_ID_MIN;
-    *covered = 0;
+rs_status rs_log_cover_bytes(rs_log *log, uint64_t bytes, rs_id ceiling, rs_id *last, bool *enough,
+                             rs_error *err) {
+    *last = bytes ? ceiling : RS_ID_MIN;
+    *enough = !bytes;
     rs_node *node = log->head;
-    for (; node && *covered + node->bytes < bytes && !rs_id_less(ceiling, node->live.last);
-         node = node->next) {
-        *covered += node->bytes;
-        *last = node->live.last;
-    }
+    for (; node && node->bytes < bytes && rs_id_less(node->live.last, ceiling); node = node->next)
+        bytes -= node->bytes;
+    if (!node || node->bytes < bytes) return RS_OK;
     for (rs_place place = first_of(node);
-         place.node && *covered < bytes && !rs_id_less(ceiling, place.id);) {
+         !*enough && place.node && !rs_id_less(ceiling, place.id);) {
         uint32_t size;
         RS_TRY(rs_nodes_weigh(log->shared, place.node, place.index, place.index + 1, &size, err));
-        *covered += size;
-        *last = place.id;
+        if ((*enough = size >= bytes)) *last = place.id;
+        bytes -= size;
         RS_TRY(rs_log_next(log, &place, err));
     }
     return RS_OK;
