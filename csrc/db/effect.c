@@ -70,12 +70,7 @@ rs_status rs_effect_expire(rs_txn *txn, rs_stream *stream, int64_t at) {
 /* ---- Entries ---- */
 
 static inline bool names_in_focus(const rs_focus *focus, const rs_slice *pairs, size_t fields) {
-    if (focus->fields != fields) return false;
-    const uint8_t *at = focus->names.data;
-    rs_read_varint(&at);
-    for (size_t i = 0; i < fields; i++)
-        if (!rs_slice_equal(rs_read_string(&at), pairs[2 * i])) return false;
-    return true;
+    return focus->fields == fields && rs_names_match(focus->names.data, pairs, fields);
 }
 
 /* As a string of packed names. */
@@ -125,13 +120,6 @@ rs_status rs_effect_reserve(rs_txn *txn, size_t bytes) {
     if (!txn->disk) return RS_OK;
     RS_TRY(rs_disk_make_room(txn->disk, txn->frame.size + bytes, true, txn->err));
     return rs_buf_reserve(&txn->frame, bytes) ? RS_OK : rs_no_memory(txn->err);
-}
-
-rs_status rs_entry_too_large(size_t fields, size_t bytes, rs_error *err) {
-    return rs_fail(err, RS_INVALID,
-                   "an entry of %zu fields and %zu bytes is too large: the limits are %d fields "
-                   "and %d MiB",
-                   fields, bytes, RS_MAX_FIELDS, RS_MAX_ENTRY_BYTES >> 20);
 }
 
 rs_status rs_effect_trim(rs_txn *txn, rs_stream *stream, rs_id id) {

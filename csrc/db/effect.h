@@ -54,20 +54,6 @@ RS_MUST_CHECK rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_sl
 /* Makes sure that `bytes` more of additions will fit, so that a long run of them fails before the
  * first and not in the middle, which is costly to undo. */
 RS_MUST_CHECK rs_status rs_effect_reserve(rs_txn *txn, size_t bytes);
-/* The error for an entry past the limits, for callers that check ahead. */
-RS_COLD rs_status rs_entry_too_large(size_t fields, size_t bytes, rs_error *err);
-
-static inline rs_status rs_check_entry(size_t fields, size_t bytes, rs_error *err) {
-    if (RS_LIKELY(fields <= RS_MAX_FIELDS && bytes <= RS_MAX_ENTRY_BYTES)) return RS_OK;
-    return rs_entry_too_large(fields, bytes, err);
-}
-
-static inline size_t rs_pairs_size(const rs_slice *pairs, size_t fields) {
-    size_t size = 0;
-    for (size_t i = 0; i < 2 * fields; i++) size += pairs[i].size;
-    return size;
-}
-
 /* Removes every entry up to and including `id`. */
 RS_MUST_CHECK rs_status rs_effect_trim(rs_txn *txn, rs_stream *stream, rs_id id);
 /* Removes existing entries. With `mark`, raises max-deleted-entry-id to the highest of them. */

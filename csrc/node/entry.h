@@ -56,4 +56,26 @@ static inline uint32_t rs_names_validate(rs_slice names) {
     return in.failed || rs_parser_left(&in) ? 0 : (uint32_t)fields;
 }
 
+/* Whether valid packed names are those of `pairs`: name, value, name, value... */
+static inline bool rs_names_match(const uint8_t *packed, const rs_slice *pairs, size_t fields) {
+    if (rs_read_varint(&packed) != fields) return false;
+    for (size_t i = 0; i < fields; i++)
+        if (!rs_slice_equal(rs_read_string(&packed), pairs[2 * i])) return false;
+    return true;
+}
+
+/* The error for an entry past the limits. */
+RS_COLD rs_status rs_entry_too_large(size_t fields, size_t bytes, rs_error *err);
+
+static inline rs_status rs_check_entry(size_t fields, size_t bytes, rs_error *err) {
+    if (RS_LIKELY(fields <= RS_MAX_FIELDS && bytes <= RS_MAX_ENTRY_BYTES)) return RS_OK;
+    return rs_entry_too_large(fields, bytes, err);
+}
+
+static inline size_t rs_pairs_size(const rs_slice *pairs, size_t fields) {
+    size_t size = 0;
+    for (size_t i = 0; i < 2 * fields; i++) size += pairs[i].size;
+    return size;
+}
+
 #endif
