@@ -13,14 +13,25 @@ if TYPE_CHECKING:
 IdArray: TypeAlias = "NDArray[np.void]"
 
 
+def import_numpy() -> Any:
+    try:
+        import numpy
+    except ImportError as error:
+        raise ImportError("rstream's columns need NumPy: pip install numpy") from error
+    return numpy
+
+
 @cache
 def id_dtype() -> "np.dtype[np.void]":
     """Return the dtype of an ID array, whose items are laid out as the core's `rs_id`."""
-    try:
-        import numpy as np
-    except ImportError as error:
-        raise ImportError("rstream's columns need NumPy: pip install numpy") from error
-    return np.dtype([("ms", "u8"), ("seq", "u8")])
+    dtype: np.dtype[np.void] = import_numpy().dtype([("ms", "u8"), ("seq", "u8")])
+    return dtype
+
+
+def new_id_array(count: int) -> IdArray:
+    """Return an ID array whose items are yet to be set."""
+    ids: IdArray = import_numpy().empty(count, id_dtype())
+    return ids
 
 
 def as_id_array(ids: Any) -> "IdArray | None":

@@ -80,6 +80,12 @@ RS_INLINE bool rs_slice_equal(rs_slice a, rs_slice b) {
                      a.data[size - 1] == b.data[size - 1]);
 }
 
+static inline size_t rs_slices_size(const rs_slice *slices, size_t count) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) size += slices[i].size;
+    return size;
+}
+
 /* Byte order, a prefix first; the result is as memcmp's. */
 int rs_slice_compare(rs_slice a, rs_slice b);
 

@@ -3,8 +3,6 @@
 #include "base/calendar.h"
 
 enum {
-    FIRST_DAY = -719162, /* 0001-01-01 */
-    LAST_DAY = 2932896,  /* 9999-12-31 */
     MARCH_OF_YEAR_0 = -719468,
     DAYS_IN_400_YEARS = 146097,
     DAYS_IN_4_YEARS = 1461,
@@ -43,6 +41,11 @@ static bool exists(date on) {
            on.day <= lengths[on.month - 1] + (unsigned)(leap && on.month == 2);
 }
 
+uint32_t rs_date_digits(int64_t days) {
+    date on = date_of(days);
+    return on.year * 10000 + on.month * 100 + on.day;
+}
+
 /* ---- To text ---- */
 
 RS_INLINE uint8_t *put_digits(uint8_t *to, uint32_t value, unsigned digits) {
@@ -56,7 +59,7 @@ RS_INLINE uint8_t *put_part(uint8_t *to, char separator, uint32_t value, unsigne
 }
 
 uint8_t *rs_format_date(uint8_t *to, int64_t days) {
-    if (days < FIRST_DAY || days > LAST_DAY) return NULL;
+    if (days < RS_FIRST_DAY || days > RS_LAST_DAY) return NULL;
     date on = date_of(days);
     to = put_digits(to, on.year, 4);
     to = put_part(to, '-', on.month, 2);

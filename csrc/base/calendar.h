@@ -11,6 +11,7 @@
 #include "base/bytes.h"
 
 enum { RS_DATE_SIZE = 10, RS_TIMESTAMP_ROOM = 30, RS_SECONDS_PER_DAY = 86400 };
+enum { RS_FIRST_DAY = -719162, RS_LAST_DAY = 2932896 }; /* 0001-01-01 and 9999-12-31 */
 
 /* Each is a thousandth of the one before. */
 typedef enum { RS_SECONDS, RS_MILLISECONDS, RS_MICROSECONDS, RS_NANOSECONDS } rs_time_unit;
@@ -29,6 +30,9 @@ static inline int64_t rs_ticks_per_second(rs_time_unit unit) {
 static inline int64_t rs_floor_divide(int64_t value, int64_t divisor) {
     return value / divisor - (value % divisor < 0);
 }
+
+/* A day that is in range, as the number 20130101. */
+uint32_t rs_date_digits(int64_t days);
 
 /* These return the end of the text, or NULL if the year is out of range. */
 RS_MUST_CHECK uint8_t *rs_format_date(uint8_t *to, int64_t days);

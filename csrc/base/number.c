@@ -16,18 +16,6 @@ static const uint64_t POWERS_OF_FIVE[MAX_FIVES + 1] = {
     298023223876953125, 1490116119384765625, 7450580596923828125};
 /* clang-format on */
 
-/* `exponent` is at most 19. */
-static inline uint64_t power_of_ten(unsigned exponent) {
-    return POWERS_OF_FIVE[exponent] << exponent;
-}
-
-unsigned rs_count_digits(uint64_t value) {
-    value |= 1; /* gives zero a digit, and takes no number across a power of ten */
-    unsigned bits = 64 - (unsigned)__builtin_clzll(value);
-    unsigned at_least = bits * 1233 >> 12; /* 1233 / 4096 is just under log10(2) */
-    return at_least + (value >= power_of_ten(at_least));
-}
-
 /* ---- Integers. Eight digits travel as the bytes of one word, the first digit lowest. ---- */
 
 #define TRIPLE(n) ((n) / 100 | (n) / 10 % 10 << 8 | (n) % 10 << 16)
@@ -235,8 +223,8 @@ static inline decimal shortest_decimal(uint64_t significand, int exponent, bool 
 }
 
 static inline void drop_zeros(decimal *number, unsigned count) {
-    if (number->digits % power_of_ten(count)) return;
-    number->digits /= power_of_ten(count);
+    if (number->digits % rs_power_of_ten(count)) return;
+    number->digits /= rs_power_of_ten(count);
     number->exponent += (int)count;
 }
 
@@ -262,7 +250,7 @@ static inline uint8_t *write_text(uint8_t *to, const char *text) {
     return rs_copy(to, (const uint8_t *)text, strlen(text));
 }
 
-static inline uint8_t *write_decimal(uint8_t *to, decimal number) {
+static inline decimal without_zeros(decimal number) {
     if (number.digits % 10 == 0) { /* there are at most 16 zeros */
         drop_zeros(&number, 1);
         drop_zeros(&number, 8);
@@ -270,8 +258,20 @@ static inline uint8_t *write_decimal(uint8_t *to, decimal number) {
         drop_zeros(&number, 2);
         drop_zeros(&number, 1);
     }
-    int whole = (int)rs_count_digits(number.digits) + number.exponent; /* digits before the point */
-    if (whole < -3 || whole > 16) {
+    return number;
+}
+
+static inline int digits_before_point(decimal number) {
+    return (int)rs_count_digits(number.digits) + number.exponent;
+}
+
+static inline bool needs_exponent(int whole_digits) {
+    return whole_digits < -3 || whole_digits > 16;
+}
+
+RS_INLINE uint8_t *write_decimal(uint8_t *to, decimal number) {
+    int whole = digits_before_point(number);
+    if (needs_exponent(whole)) {
         to = number.digits < 10 ? write_u64(to, number.digits)
                                 : write_with_point(to, number.digits, 1);
         return write_exponent(to, whole - 1);
@@ -281,22 +281,76 @@ static inline uint8_t *write_decimal(uint8_t *to, decimal number) {
         return write_u64(to + 2 - whole, number.digits);
     }
     if (number.exponent < 0) return write_with_point(to, number.digits, (size_t)whole);
-    return write_text(write_u64(to, number.digits * power_of_ten((unsigned)number.exponent)), ".0");
+    return write_text(write_u64(to, number.digits * rs_power_of_ten((unsigned)number.exponent)),
+                      ".0");
+}
+
+/* An IEEE 754 number, taken apart. */
+typedef struct {
+    enum { NONZERO, ZERO, INFINITE, NOT_A_NUMBER } kind;
+    bool negative;
+    decimal magnitude; /* if NONZERO */
+} binary_float;
+
+RS_INLINE binary_float take_apart(uint64_t bits, size_t size) {
+    const int fraction_bits = size == 8 ? 52 : size == 4 ? 23 : 10;
+    const int not_finite = size == 8 ? 0x7ff : size == 4 ? 0xff : 0x1f;
+    const uint64_t implied_bit = UINT64_C(1) << fraction_bits, fraction = bits & (implied_bit - 1);
+    int biased = (int)(bits >> fraction_bits) & not_finite;
+    bool negative = bits >> (8 * size - 1) & 1;
+
+    if (biased == not_finite)
+        return (binary_float){fraction ? NOT_A_NUMBER : INFINITE, negative, {0}};
+    if (!biased && !fraction) return (binary_float){ZERO, negative, {0}};
+    uint64_t significand = biased ? implied_bit | fraction : fraction;
+    int exponent = RS_MAX(biased, 1) - not_finite / 2 - fraction_bits;
+    decimal shortest = shortest_decimal(significand, exponent, !fraction && biased > 1);
+    return (binary_float){NONZERO, negative, without_zeros(shortest)};
+}
+
+RS_INLINE uint8_t *write_float(uint8_t *to, binary_float number) {
+    if (number.kind == NOT_A_NUMBER) return write_text(to, "nan");
+    *to = '-';
+    to += number.negative;
+    if (number.kind == INFINITE) return write_text(to, "inf");
+    return number.kind == ZERO ? write_text(to, "0.0") : write_decimal(to, number.magnitude);
 }
 
 uint8_t *rs_format_double(uint8_t *to, double value) {
-    enum { FRACTION_BITS = 52, NOT_FINITE = 0x7ff, BIAS = 1023 + FRACTION_BITS };
-    const uint64_t implied_bit = UINT64_C(1) << FRACTION_BITS;
-    uint64_t bits = rs_load64(&value), fraction = bits & (implied_bit - 1);
-    int biased = (int)(bits >> FRACTION_BITS) & NOT_FINITE;
+    return write_float(to, take_apart(rs_load64(&value), sizeof value));
+}
 
-    if (biased == NOT_FINITE && fraction) return write_text(to, "nan");
-    *to = '-';
-    to += bits >> 63;
-    if (biased == NOT_FINITE) return write_text(to, "inf");
-    if (!biased && !fraction) return write_text(to, "0.0");
+uint8_t *rs_format_float(uint8_t *to, uint64_t bits, size_t size) {
+    return write_float(to, take_apart(bits, size));
+}
 
-    uint64_t significand = biased ? implied_bit | fraction : fraction;
-    bool lopsided = !fraction && biased > 1;
-    return write_decimal(to, shortest_decimal(significand, RS_MAX(biased, 1) - BIAS, lopsided));
+bool rs_float_is_nan(uint64_t bits, size_t size) {
+    uint64_t infinity = size == 8 ? UINT64_C(0x7ff) << 52 : size == 4 ? 0xffu << 23 : 0x1fu << 10;
+    return (bits & ~(UINT64_C(1) << (8 * size - 1))) > infinity;
+}
+
+bool rs_float_to_plain(uint64_t bits, size_t size, int64_t *mantissa, int64_t *scale) {
+    binary_float number = size == 8 ? take_apart(bits, 8) : take_apart(bits, size);
+    decimal plain = number.magnitude;
+    if (number.kind == NONZERO ? needs_exponent(digits_before_point(plain)) : bits != 0)
+        return false;
+    if (plain.exponent >= 0)
+        plain = (decimal){plain.digits * rs_power_of_ten((unsigned)plain.exponent + 1), -1};
+    *mantissa = number.negative ? -(int64_t)plain.digits : (int64_t)plain.digits;
+    *scale = -plain.exponent;
+    return true;
+}
+
+/* ---- Scaled integers ---- */
+
+uint8_t *rs_format_scaled(uint8_t *to, rs_int128 mantissa, int scale) {
+    uint8_t digits[RS_SCALED_ROOM], *const end = digits + sizeof digits, *start = end;
+    uint128 rest = mantissa < 0 ? 0 - (uint128)mantissa : (uint128)mantissa;
+    for (int zeros = rest ? -scale : 0; zeros > 0; zeros--) *--start = '0';
+    for (int written = 0; rest || written <= RS_MAX(scale, 0); written++, rest /= 10) {
+        if (written && written == scale) *--start = '.';
+        *--start = (uint8_t)('0' + rest % 10);
+    }
+    if (mantissa < 0) *--start = '-';
+    return rs_copy(to, start, (size_t)(end - start));
 }

@@ -1,6 +1,7 @@
 /* column_write.c: choosing a column's kind. A sample says which kinds are worth trying; where two
  * are, both are written and the smaller stays. */
-#include "codec/column.h"
+#include "codec/column_write.h"
+
 #include "codec/text.h"
 
 enum {
@@ -10,44 +11,34 @@ enum {
     FEWEST_NUMBERS = 4, /* fewer take less room as text */
 };
 
-/* How a column's values may turn into numbers. The kind is TEXT if they do not. */
-typedef struct {
-    rs_column_kind kind;
-    rs_decimal_style style;
-    rs_pattern pattern;
-} form;
-
-static void put_nested(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count,
-                       unsigned depth);
-
 /* ---- Numbers ---- */
 
-static bool is_bare_number(const form *as) {
+static bool is_bare_number(const rs_form *as) {
     return as->kind == RS_COLUMN_DECIMAL && !as->style.prefix.size && !as->style.suffix.size;
 }
 
 /* Fills the encoder's arrays, and returns how many values are odd. */
-static uint32_t parse(rs_encoder *encoder, form *as, const rs_slice *values, uint32_t count) {
+static uint32_t parse(rs_encoder *encoder, rs_form *as, const rs_slice *values, uint32_t count) {
     if (as->kind == RS_COLUMN_PATTERN)
         return rs_patterned_parse(&as->pattern, values, count, encoder->numbers, encoder->is_odd);
     return rs_decimals_parse(&as->style, values, count, encoder->numbers, encoder->scales,
                              encoder->is_odd);
 }
 
-static form guess_form(rs_encoder *encoder, const rs_slice *values, uint32_t count) {
-    form best = {.kind = RS_COLUMN_TEXT};
+static rs_form guess_form(rs_encoder *encoder, const rs_slice *values, uint32_t count) {
+    rs_form best = {.kind = RS_COLUMN_TEXT};
     if (count < FEWEST_NUMBERS) return best;
     rs_slice sample[FORM_SAMPLES];
     for (uint32_t i = 0; i < FORM_SAMPLES; i++) sample[i] = values[rs_sample_position(i, count)];
 
-    form bare = {.kind = RS_COLUMN_DECIMAL};
+    rs_form bare = {.kind = RS_COLUMN_DECIMAL};
     if (parse(encoder, &bare, sample, FORM_SAMPLES) <= FORM_SAMPLES / 2) return bare;
 
     uint32_t fewest_odd = FORM_SAMPLES / 4;
     for (uint32_t model = 0; model < FORM_MODELS && fewest_odd; model++) {
         /* Affixes go first and so win a tie, since they allow for numbers of other lengths. */
-        form tries[] = {{.kind = RS_COLUMN_DECIMAL},
-                        {.kind = RS_COLUMN_PATTERN, .pattern.model = sample[model]}};
+        rs_form tries[] = {{.kind = RS_COLUMN_DECIMAL},
+                           {.kind = RS_COLUMN_PATTERN, .pattern.model = sample[model]}};
         for (unsigned i = rs_decimal_style_of(sample[model], &tries[0].style) ? 0 : 1; i < 2; i++) {
             uint32_t odd = parse(encoder, &tries[i], sample, FORM_SAMPLES);
             if (odd >= fewest_odd) continue;
@@ -76,30 +67,33 @@ static void put_odd_values(rs_buf *out, rs_encoder *encoder, const rs_slice *val
         odd += encoder->is_odd[i];
     }
     rs_ints_put(out, &encoder->ints, encoder->numbers, odd);
-    put_nested(out, encoder, encoder->odd, odd, depth + 1);
+    rs_put_nested(out, encoder, encoder->odd, odd, depth + 1);
 }
 
-/* False, with nothing written, if too few of the values are of that form. */
-static bool put_numbers(rs_buf *out, rs_encoder *encoder, form as, const rs_slice *values,
-                        uint32_t count, unsigned depth) {
-    if (as.kind == RS_COLUMN_TEXT) return false;
-    bool decimal = as.kind == RS_COLUMN_DECIMAL;
-    uint32_t odd = parse(encoder, &as, values, count);
-    if (odd > count - count / 3) return false;
-    if (decimal)
-        odd +=
-            rs_decimals_align(&as.style, count, encoder->numbers, encoder->scales, encoder->is_odd);
-    if (odd == count) return false;
+void rs_put_parsed(rs_buf *out, rs_encoder *encoder, const rs_form *as, const rs_slice *values,
+                   uint32_t count, uint32_t odd, unsigned depth) {
     if (odd) fill_odd_places(encoder->numbers, encoder->is_odd, count);
-
-    rs_put_byte(out, (uint8_t)as.kind);
-    if (decimal) {
-        rs_decimals_put(out, &encoder->ints, &as.style, encoder->numbers, encoder->scales, count);
+    rs_put_byte(out, (uint8_t)as->kind);
+    if (as->kind == RS_COLUMN_DECIMAL) {
+        rs_decimals_put(out, &encoder->ints, &as->style, encoder->numbers, encoder->scales, count);
     } else {
-        rs_patterned_put(out, &encoder->ints, &as.pattern, encoder->numbers, count);
+        rs_patterned_put(out, &encoder->ints, &as->pattern, encoder->numbers, count);
     }
     rs_put_varint(out, odd);
     if (odd) put_odd_values(out, encoder, values, count, depth);
+}
+
+/* False, with nothing written, if too few of the values are of that form. */
+static bool put_numbers(rs_buf *out, rs_encoder *encoder, rs_form as, const rs_slice *values,
+                        uint32_t count, unsigned depth) {
+    if (as.kind == RS_COLUMN_TEXT) return false;
+    uint32_t odd = parse(encoder, &as, values, count);
+    if (rs_too_many_odd(odd, count)) return false;
+    if (as.kind == RS_COLUMN_DECIMAL)
+        odd +=
+            rs_decimals_align(&as.style, count, encoder->numbers, encoder->scales, encoder->is_odd);
+    if (odd == count) return false;
+    rs_put_parsed(out, encoder, &as, values, count, odd, depth);
     return true;
 }
 
@@ -120,8 +114,8 @@ static void put_text(rs_buf *out, rs_encoder *encoder, const rs_slice *values, u
     rs_text_put(out, encoder, values, count);
 }
 
-static void put_nested(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count,
-                       unsigned depth) {
+void rs_put_nested(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count,
+                   unsigned depth) {
     if (put_constant(out, values, count)) return;
     if (depth < RS_COLUMN_DEPTH &&
         put_numbers(out, encoder, guess_form(encoder, values, count), values, count, depth))
@@ -149,9 +143,13 @@ static uint32_t sample_repeats(rs_buf *out, rs_encoder *encoder, const rs_slice 
     return REPEAT_SAMPLES - encoder->distinct.count;
 }
 
-/* Returns how many values are distinct, or 0, with nothing written, if too many are. */
-static uint32_t put_dictionary(rs_buf *out, rs_encoder *encoder, const rs_slice *values,
-                               uint32_t count) {
+bool rs_numbers_repeat(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count,
+                       size_t packed_size) {
+    uint32_t wanted = 8 * packed_size / count > 16 ? REPEAT_SAMPLES / 12 : REPEAT_SAMPLES / 4;
+    return sample_repeats(out, encoder, values, count) >= wanted;
+}
+
+uint32_t rs_put_codes(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count) {
     if (count < 2 || !reset_distinct(out, encoder, count)) return 0;
     rs_intern_all(&encoder->distinct, values, count, encoder->numbers);
     uint32_t distinct = encoder->distinct.count;
@@ -160,14 +158,19 @@ static uint32_t put_dictionary(rs_buf *out, rs_encoder *encoder, const rs_slice 
     rs_put_byte(out, RS_COLUMN_DICTIONARY);
     rs_put_varint(out, distinct);
     rs_ints_put(out, &encoder->ints, encoder->numbers, count);
-    put_nested(out, encoder, encoder->distinct.keys, distinct, 2);
+    return distinct;
+}
+
+static uint32_t put_dictionary(rs_buf *out, rs_encoder *encoder, const rs_slice *values,
+                               uint32_t count) {
+    uint32_t distinct = rs_put_codes(out, encoder, values, count);
+    if (distinct) rs_put_nested(out, encoder, encoder->distinct.keys, distinct, 2);
     return distinct;
 }
 
 /* ---- The choice ---- */
 
-/* Of two columns, at `start` and at `second`, leaves the smaller at `start`. */
-static void keep_smaller(rs_buf *out, size_t start, size_t second) {
+void rs_keep_smaller(rs_buf *out, size_t start, size_t second) {
     if (out->failed) return;
     size_t size = out->size - second;
     out->size = second;
@@ -178,17 +181,15 @@ static void keep_smaller(rs_buf *out, size_t start, size_t second) {
 
 void rs_column_put(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count) {
     if (put_constant(out, values, count)) return;
-    form as = guess_form(encoder, values, count);
+    rs_form as = guess_form(encoder, values, count);
     size_t start = out->size;
 
-    /* Bare numbers are the cheapest to write and to read as arrays, so a dictionary is tried only
-     * when they take over a byte each and clearly repeat. */
     if (is_bare_number(&as) && put_numbers(out, encoder, as, values, count, 1)) {
-        size_t second = out->size, bits_each = 8 * (second - start) / count;
-        uint32_t wanted = bits_each > 16 ? REPEAT_SAMPLES / 12 : REPEAT_SAMPLES / 4;
-        if (bits_each > 8 && sample_repeats(out, encoder, values, count) >= wanted &&
+        size_t second = out->size;
+        if (rs_numbers_are_wide(count, second - start) &&
+            rs_numbers_repeat(out, encoder, values, count, second - start) &&
             put_dictionary(out, encoder, values, count))
-            keep_smaller(out, start, second);
+            rs_keep_smaller(out, start, second);
         return;
     }
 
@@ -199,6 +200,6 @@ void rs_column_put(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uin
     if (!distinct) {
         if (!put_numbers(out, encoder, as, values, count, 1)) put_text(out, encoder, values, count);
     } else if (distinct > count / 8 && put_numbers(out, encoder, as, values, count, 1)) {
-        keep_smaller(out, start, second);
+        rs_keep_smaller(out, start, second);
     }
 }

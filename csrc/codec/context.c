@@ -4,6 +4,7 @@
 
 void rs_encoder_free(rs_encoder *encoder) {
     rs_interner_free(&encoder->distinct);
+    rs_buf_free(&encoder->spelled);
     ZSTD_freeCCtx(encoder->zstd);
     encoder->zstd = NULL;
 }

@@ -15,6 +15,7 @@ typedef struct {
     int64_t numbers[RS_NODE_ENTRIES], scales[RS_NODE_ENTRIES];
     bool is_odd[RS_NODE_ENTRIES];
     rs_slice odd[RS_NODE_ENTRIES];
+    rs_buf spelled; /* numbers that had to become text */
     rs_ints_scratch ints;
     rs_interner distinct;
     struct ZSTD_CCtx_s *zstd; /* made on first use */

@@ -1,18 +1,23 @@
 #include "codec/ids.h"
 
-void rs_ids_put(rs_buf *out, rs_encoder *encoder, const rs_row *rows, uint32_t count) {
+void rs_ids_put(rs_buf *out, rs_encoder *encoder, const rs_id *ids, uint32_t count) {
     uint64_t head_ms[RS_NODE_BLOCKS], head_seq[RS_NODE_BLOCKS];
     uint32_t blocks = rs_block_count(count);
     for (uint32_t block = 0; block < blocks; block++) {
-        head_ms[block] = rows[block * RS_BLOCK].id.ms;
-        head_seq[block] = rows[block * RS_BLOCK].id.seq;
+        head_ms[block] = ids[block * RS_BLOCK].ms;
+        head_seq[block] = ids[block * RS_BLOCK].seq;
     }
     rs_packed_put(out, head_ms, blocks);
     rs_packed_put(out, head_seq, blocks);
 
+    if (ids[count - 1].ms == ids[0].ms && ids[count - 1].seq - ids[0].seq == count - 1) {
+        rs_ints_put_constant(out, 0);
+        rs_ints_put_constant(out, 0);
+        return;
+    }
     int64_t *gaps = encoder->numbers, *skips = encoder->scales;
     for (uint32_t i = 1; i < count; i++) {
-        rs_id before = rows[i - 1].id, id = rows[i].id;
+        rs_id before = ids[i - 1], id = ids[i];
         RS_ASSERT(rs_id_less(before, id));
         gaps[i] = (int64_t)(id.ms - before.ms);
         skips[i] = (int64_t)(id.seq - (id.ms == before.ms ? before.seq + 1 : 0));

@@ -12,7 +12,7 @@
 
 #include "codec/context.h"
 
-void rs_ids_put(rs_buf *out, rs_encoder *encoder, const rs_row *rows, uint32_t count);
+void rs_ids_put(rs_buf *out, rs_encoder *encoder, const rs_id *ids, uint32_t count);
 
 typedef struct {
     uint32_t count;

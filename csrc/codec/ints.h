@@ -37,6 +37,12 @@ typedef struct {
 /* Appends one or more values. */
 void rs_ints_put(rs_buf *out, rs_ints_scratch *scratch, const int64_t *values, uint32_t count);
 
+/* The same for any number of equal values. */
+static inline void rs_ints_put_constant(rs_buf *out, int64_t value) {
+    rs_put_signed(out, value);
+    rs_put_varint(out, 0);
+}
+
 typedef struct {
     int64_t least, most;
     uint64_t step;

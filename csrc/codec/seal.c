@@ -1,6 +1,10 @@
-/* seal.c: turning rows into columns. The rows' names are sorted into shapes, the shapes' fields are
- * assigned to columns, and each column is then gathered and written in turn. */
+/* seal.c: making a node's columns, directory and shapes, and wrapping them with IDs.
+ *
+ * From rows: the rows' names are sorted into shapes, the shapes' fields are assigned to columns,
+ * and each column is then gathered and written in turn. From columns: each is written as it comes,
+ * and the shapes follow from which entries lack which. */
 #include "codec/column.h"
+#include "codec/draft.h"
 #include "codec/envelope.h"
 
 #define NO_COLUMN UINT32_MAX
@@ -28,9 +32,11 @@ struct rs_sealer {
     rs_interner packed_names, names; /* they number the shapes and the names */
     shape shapes[RS_NODE_ENTRIES];
     uint16_t row_shapes[RS_NODE_ENTRIES];
+    uint32_t entry_count, shape_count;
     uint32_t field_count; /* of all shapes */
     uint32_t column_count;
-    uint64_t value_count;
+    uint64_t value_count, raw_bytes;
+    size_t start; /* of the first column, in the output */
 
     rs_buf tables; /* holds the next three */
     uint32_t *field_columns;
@@ -41,6 +47,9 @@ struct rs_sealer {
      * column. */
     rs_buf cells;
     rs_slice values[RS_NODE_ENTRIES]; /* of the column being written */
+    rs_buf presence;                  /* from columns: for each, a bool for each entry */
+    rs_id ids[RS_NODE_ENTRIES];
+    rs_buf stamped;
     rs_encoder encoder;
 };
 
@@ -54,6 +63,8 @@ void rs_sealer_free(rs_sealer *sealer) {
     rs_interner_free(&sealer->names);
     rs_buf_free(&sealer->tables);
     rs_buf_free(&sealer->cells);
+    rs_buf_free(&sealer->presence);
+    rs_buf_free(&sealer->stamped);
     rs_encoder_free(&sealer->encoder);
     rs_free(sealer);
 }
@@ -78,6 +89,7 @@ static bool find_shapes(rs_sealer *sealer, const rs_row *rows, uint32_t count) {
         sealer->shapes[current].entries++;
         sealer->value_count += sealer->shapes[current].fields;
     }
+    sealer->shape_count = known;
     return true;
 }
 
@@ -103,8 +115,7 @@ static uint32_t column_for(rs_sealer *sealer, uint32_t shape_number, rs_slice te
     return use->latest_column;
 }
 
-/* Also adds the sizes of all entries' names to `*raw_bytes`. */
-static bool assign_columns(rs_sealer *sealer, uint64_t *raw_bytes) {
+static bool assign_columns(rs_sealer *sealer) {
     size_t most = sealer->field_count;
     sealer->field_columns = rs_buf_extend(
         &sealer->tables, most * (sizeof(uint32_t) + sizeof(column) + sizeof(name_use)));
@@ -115,14 +126,14 @@ static bool assign_columns(rs_sealer *sealer, uint64_t *raw_bytes) {
     sealer->column_count = 0;
 
     uint32_t *field_column = sealer->field_columns;
-    for (uint32_t number = 0; number < sealer->packed_names.count; number++) {
+    for (uint32_t number = 0; number < sealer->shape_count; number++) {
         const uint8_t *packed = sealer->packed_names.keys[number].data;
         uint32_t entries = sealer->shapes[number].entries;
         for (uint64_t left = rs_read_varint(&packed); left; left--, field_column++) {
             rs_slice name = rs_read_string(&packed);
             *field_column = column_for(sealer, number, name);
             sealer->columns[*field_column].values += entries;
-            *raw_bytes += name.size * entries;
+            sealer->raw_bytes += name.size * entries;
         }
     }
     return true;
@@ -131,7 +142,7 @@ static bool assign_columns(rs_sealer *sealer, uint64_t *raw_bytes) {
 /* ---- Values ---- */
 
 static bool has_one_shape(const rs_sealer *sealer) {
-    return sealer->packed_names.count == 1;
+    return sealer->shape_count == 1;
 }
 
 static bool locate_values(rs_sealer *sealer, const rs_row *rows, uint32_t count) {
@@ -172,11 +183,12 @@ static uint64_t gather(rs_sealer *sealer, const column *from) {
     return size;
 }
 
-/* ---- The node ---- */
+/* ---- The directory ---- */
 
-static void put_shapes(rs_buf *out, rs_sealer *sealer, uint32_t count) {
-    rs_put_varint(out, sealer->packed_names.count);
-    for (uint32_t number = 0; number < sealer->packed_names.count; number++) {
+static void put_shapes(rs_buf *out, rs_sealer *sealer) {
+    uint32_t count = sealer->entry_count;
+    rs_put_varint(out, sealer->shape_count);
+    for (uint32_t number = 0; number < sealer->shape_count; number++) {
         const shape own = sealer->shapes[number];
         rs_put_varint(out, own.fields);
         for (uint32_t field = 0; field < own.fields; field++)
@@ -202,30 +214,137 @@ static rs_status too_large(rs_error *err) {
                    RS_SEALED_MAX_VALUES, RS_SEALED_MAX_BYTES);
 }
 
-static rs_status put_node(rs_sealer *sealer, const rs_row *rows, uint32_t count, rs_buf *out,
-                          rs_error *err) {
-    rs_sealed_info info = {.count = count, .first = rows[0].id, .last = rows[count - 1].id};
+static void begin_draft(rs_sealer *sealer, uint32_t count, const rs_buf *out) {
+    RS_ASSERT(count >= 1 && count <= RS_NODE_ENTRIES);
+    sealer->entry_count = count;
+    sealer->raw_bytes = 0;
+    sealer->start = out->size;
+    rs_buf_reset(&sealer->tables);
+    rs_buf_reset(&sealer->cells);
+    rs_buf_reset(&sealer->presence);
+}
+
+static rs_status end_draft(rs_sealer *sealer, rs_buf *out, rs_draft *draft, rs_error *err) {
+    size_t directory = out->size;
+    put_directory(out, sealer);
+    put_shapes(out, sealer);
+    *draft = (rs_draft){sealer->entry_count, sealer->raw_bytes, directory - sealer->start,
+                        out->size - sealer->start};
+    return out->failed ? rs_no_memory(err) : RS_OK;
+}
+
+/* ---- From rows ---- */
+
+rs_status rs_draft_rows(rs_sealer *sealer, const rs_row *rows, uint32_t count, rs_buf *out,
+                        rs_draft *draft, rs_error *err) {
+    begin_draft(sealer, count, out);
     if (!find_shapes(sealer, rows, count)) return rs_no_memory(err);
     if (sealer->value_count > RS_SEALED_MAX_VALUES) return too_large(err);
-    if (!assign_columns(sealer, &info.raw_bytes) || !locate_values(sealer, rows, count))
-        return rs_no_memory(err);
+    if (!assign_columns(sealer) || !locate_values(sealer, rows, count)) return rs_no_memory(err);
 
-    size_t start = out->size;
-    rs_header_put(out, &info);
-    rs_ids_put(out, &sealer->encoder, rows, count);
     for (uint32_t i = 0; i < sealer->column_count && !out->failed; i++) {
         column *own = &sealer->columns[i];
-        info.raw_bytes += gather(sealer, own);
-        if (info.raw_bytes > RS_SEALED_MAX_BYTES) return too_large(err);
+        sealer->raw_bytes += gather(sealer, own);
+        if (sealer->raw_bytes > RS_SEALED_MAX_BYTES) return too_large(err);
         size_t column_start = out->size;
         rs_column_put(out, &sealer->encoder, sealer->values, own->values);
         own->size = (uint32_t)(out->size - column_start);
     }
-    size_t directory = out->size;
-    put_directory(out, sealer);
-    put_shapes(out, sealer, count);
-    rs_trailer_put(out, start, directory, info.raw_bytes);
+    return end_draft(sealer, out, draft, err);
+}
+
+/* ---- From columns ---- */
+
+bool rs_draft_begin(rs_sealer *sealer, uint32_t count, uint32_t most_columns, const rs_buf *out) {
+    begin_draft(sealer, count, out);
+    sealer->column_count = 0;
+    sealer->value_count = 0;
+    sealer->shape_count = 1;
+    memset(sealer->row_shapes, 0, count * sizeof *sealer->row_shapes);
+    sealer->columns = rs_buf_extend(&sealer->tables, most_columns * sizeof(column));
+    return sealer->columns && rs_buf_extend(&sealer->presence, (size_t)most_columns * count) &&
+           rs_interner_reset(&sealer->names, most_columns);
+}
+
+/* Splits each shape by whether its entries have a field, and numbers the shapes afresh in the order
+ * of their first appearance. */
+static void split_shapes(rs_sealer *sealer, const bool *present) {
+    uint16_t successors[RS_NODE_ENTRIES][2], known = 0; /* each plus 1 */
+    memset(successors, 0, sealer->shape_count * sizeof *successors);
+    for (uint32_t i = 0; i < sealer->entry_count; i++) {
+        uint16_t *successor = &successors[sealer->row_shapes[i]][present[i]];
+        if (!*successor) *successor = ++known;
+        sealer->row_shapes[i] = *successor - 1;
+    }
+    sealer->shape_count = known;
+}
+
+void rs_draft_column(rs_sealer *sealer, rs_slice name, const rs_values *values, const bool *present,
+                     rs_buf *out) {
+    if (!values->count) return;
+    uint32_t number = add_column(sealer, rs_intern(&sealer->names, name));
+    RS_ASSERT(sealer->columns[number].name == number);
+    size_t start = out->size, entries = sealer->entry_count;
+    sealer->raw_bytes += rs_values_put(out, &sealer->encoder, values) + name.size * values->count;
+    sealer->value_count += values->count;
+    sealer->columns[number].values = values->count;
+    sealer->columns[number].size = (uint32_t)(out->size - start);
+    if (values->count == entries) return;
+    memcpy(sealer->presence.data + number * entries, present, entries);
+    split_shapes(sealer, present);
+}
+
+/* Lists the columns of the next shape, from an entry that has it. */
+static void describe_shape(rs_sealer *sealer, uint32_t entry, shape *out) {
+    size_t entries = sealer->entry_count;
+    *out = (shape){.first_field = sealer->field_count};
+    for (uint32_t i = 0; i < sealer->column_count; i++)
+        if (sealer->columns[i].values == entries || sealer->presence.data[i * entries + entry])
+            sealer->field_columns[out->first_field + out->fields++] = i;
+    sealer->field_count += out->fields;
+}
+
+rs_status rs_draft_end(rs_sealer *sealer, rs_buf *out, rs_draft *draft, uint32_t *empty_entry,
+                       rs_error *err) {
+    *empty_entry = sealer->entry_count;
+    if (sealer->value_count > RS_SEALED_MAX_VALUES || sealer->raw_bytes > RS_SEALED_MAX_BYTES)
+        return too_large(err);
+    size_t most_fields = (size_t)sealer->shape_count * sealer->column_count;
+    sealer->field_columns = rs_buf_extend(&sealer->cells, most_fields * sizeof(uint32_t));
+    if (!sealer->field_columns) return rs_no_memory(err);
+    sealer->field_count = 0;
+    for (uint32_t entry = 0, number = 0; number < sealer->shape_count; number++) {
+        while (sealer->row_shapes[entry] != number) entry++;
+        describe_shape(sealer, entry, &sealer->shapes[number]);
+        if (sealer->shapes[number].fields) continue;
+        *empty_entry = entry;
+        return rs_fail(err, RS_INVALID, "an entry needs at least one field");
+    }
+    return end_draft(sealer, out, draft, err);
+}
+
+/* ---- The node ---- */
+
+static void put_head(rs_buf *out, rs_sealer *sealer, const rs_id *ids, uint32_t count) {
+    rs_header_put(out, &(rs_sealed_info){.count = count, .first = ids[0], .last = ids[count - 1]});
+    rs_ids_put(out, &sealer->encoder, ids, count);
+}
+
+/* Ends the node at `start`, of which the draft is the last part so far. */
+static rs_status put_trailer(rs_buf *out, size_t start, const rs_draft *draft, rs_error *err) {
+    rs_trailer_put(out, start, out->size - draft->size + draft->columns_size, draft->raw_bytes);
     return out->failed ? rs_no_memory(err) : RS_OK;
+}
+
+rs_status rs_draft_stamp(rs_sealer *sealer, const rs_draft *draft, const uint8_t *bytes,
+                         const rs_id *ids, rs_slice *node, rs_error *err) {
+    rs_buf *out = &sealer->stamped;
+    rs_buf_reset(out);
+    put_head(out, sealer, ids, draft->count);
+    rs_put_bytes(out, bytes, draft->size);
+    RS_TRY(put_trailer(out, 0, draft, err));
+    *node = rs_buf_slice(out);
+    return RS_OK;
 }
 
 rs_status rs_seal(rs_sealer *sealer, const rs_row *rows, uint32_t count, rs_buf *out,
@@ -233,7 +352,11 @@ rs_status rs_seal(rs_sealer *sealer, const rs_row *rows, uint32_t count, rs_buf 
     RS_ASSERT(count >= 1 && count <= RS_NODE_ENTRIES);
     size_t start = out->size;
     bool had_failed = out->failed;
-    rs_status status = put_node(sealer, rows, count, out, err);
+    for (uint32_t i = 0; i < count; i++) sealer->ids[i] = rows[i].id;
+    put_head(out, sealer, sealer->ids, count);
+    rs_draft draft;
+    rs_status status = rs_draft_rows(sealer, rows, count, out, &draft, err);
+    if (status == RS_OK) status = put_trailer(out, start, &draft, err);
     if (status != RS_OK) {
         out->size = start;
         out->failed = had_failed;

@@ -1,5 +1,5 @@
-from rstream._engine.group_commands cimport GroupCommands
+from rstream._engine.bulk_commands cimport BulkCommands
 
 
-cdef class Commands(GroupCommands):
+cdef class Commands(BulkCommands):
     pass

@@ -26,6 +26,10 @@ cdef int add_option(Request request, const char *word, value) except -1
 cdef int add_policy(Request request, policy, str label) except -1
 cdef int add_id_block(Request request, tuple ids, str label) except -1  # IDS n id...
 
+# MAXLEN or MINID, up to its threshold; and all the trimming options of a command that adds.
+cdef int add_trim_strategy(Request request, maxlen, minid, approximate) except -1
+cdef int add_trimming(Request request, maxlen, minid, approximate, limit) except -1
+
 # What XREAD and XREADGROUP have in common: their limits and BLOCK, and from STREAMS on.
 cdef int add_read_options(Request request, count, block, max_count, max_size) except -1
 cdef int add_streams(Request request, streams) except -1

@@ -68,6 +68,26 @@ cdef int add_id_block(Request request, tuple ids, str label) except -1:
     return request.add_each(ids)
 
 
+cdef int add_trim_strategy(Request request, maxlen, minid, approximate) except -1:
+    if maxlen is None:
+        request.add_word("MINID")
+    elif minid is None:
+        request.add_word("MAXLEN")
+    else:
+        raise DataError("maxlen and minid cannot be given together")
+    return request.add_word("~") if approximate else 0
+
+
+cdef int add_trimming(Request request, maxlen, minid, approximate, limit) except -1:
+    if maxlen is not None or minid is not None:
+        add_trim_strategy(request, maxlen, minid, approximate)
+        if maxlen is not None:
+            add_int(request, NULL, maxlen, 0, "XADD maxlen")
+        else:
+            request.add(minid)
+    return 0 if limit is None else add_option(request, "LIMIT", limit)
+
+
 cdef int add_read_options(Request request, count, block, max_count, max_size) except -1:
     if count is not None:
         add_int(request, "COUNT", count, 1, "count")

@@ -18,7 +18,7 @@ from rstream._engine.render cimport Renderer
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Call, Command, Session
 from rstream._engine.rules.session cimport Queued, run_queued, watches_hold
-from rstream._engine.rules.table cimport check_command, check_limits, find_command
+from rstream._engine.rules.table cimport check_command, check_limits, command_named, find_command
 
 from rstream._errors import ResponseError, WatchError, response_error
 
@@ -274,9 +274,11 @@ cdef list collect(Handle handle, Batch batch, bint raise_on_error):
 cdef blame(Batch batch, size_t index, error):
     """Add to an error which command it came from, as redis-py does."""
     cdef const Queued *queued = &batch.commands()[index]
-    cdef size_t i
+    cdef size_t i, argc = queued.argc
+    if queued.command != NULL and command_named(queued.command.name) == NULL:
+        argc -= 1  # a command that no client can send ends with pointers
     words = [queued.argv[i].data[:min(queued.argv[i].size, <size_t>LONGEST_SHOWN)]
-             for i in range(min(queued.argc, <size_t>LONGEST_SHOWN))]
+             for i in range(min(argc, <size_t>LONGEST_SHOWN))]
     line = b" ".join([words[0].upper(), *words[1:]]).decode("utf-8", "replace")
     if len(line) > LONGEST_SHOWN:
         line = line[:LONGEST_SHOWN] + "..."

@@ -88,6 +88,9 @@ cdef class Renderer:
         self.plain = plain
         return make_item(self)
 
+    cdef object id(self, rs_id id):
+        return make_id(self, id)
+
 
 cdef object make_item(Renderer self):
     cdef const rs_token *token = self.next

@@ -46,4 +46,7 @@ cdef class Request:
     cdef inline bint is_heavy(self) noexcept:
         return self.large is not None or self.argc() > 20_000
 
+    # Holds on to the owner of something large that an argument refers to, which makes it heavy.
+    cdef int keep(self, borrowed) except -1
+
     cdef void reset(self) noexcept

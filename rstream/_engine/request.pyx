@@ -55,6 +55,12 @@ cdef class Request:
         if self.large is not None:
             self.large = None
 
+    cdef int keep(self, borrowed) except -1:
+        if self.large is None:
+            self.large = []
+        self.large.append(borrowed)
+        return 0
+
     cdef int add_name(self, const Command *command) except -1:
         cdef const uint8_t *name = <const uint8_t *>command.name
         self.add_slice(rs_slice(name, command.word_size))
@@ -63,7 +69,7 @@ cdef class Request:
     cdef int add_request(self, Request other) except -1:
         cdef size_t i
         if other.large is not None:
-            keep(self, other.large)
+            self.keep(other.large)
         for i in range(other.argc()):
             if other.argv()[i].size > LARGEST_COPIED:
                 self.add_slice(other.argv()[i])
@@ -175,20 +181,13 @@ cdef list items_of(mapping):
     return encoded
 
 
-cdef int keep(Request request, borrowed) except -1:
-    if request.large is None:
-        request.large = []
-    request.large.append(borrowed)
-    return 0
-
-
 cdef int add_encoded(Request request, bytes value) except -1:
     cdef size_t size = len(value)
     if add_copy(request, <const char *>value, size):
         return 0
     if size <= LARGEST_COPIED:
         raise MemoryError
-    keep(request, value)
+    request.keep(value)
     return request.add_slice(rs_slice(<const uint8_t *><const char *>value, size))
 
 

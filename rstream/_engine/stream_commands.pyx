@@ -7,6 +7,8 @@ from rstream._engine.parameters cimport (
     add_policy,
     add_read_options,
     add_streams,
+    add_trim_strategy,
+    add_trimming,
     refuse,
     required_command,
 )
@@ -67,14 +69,8 @@ cdef class StreamCommands(RetentionCommands):
             add_policy(request, ref_policy, "XADD ref_policy")
         if idmpauto is not None or idmp is not None:
             add_idempotency(request, idmpauto, idmp, id)
-        if maxlen is not None or minid is not None:
-            add_trim_strategy(request, maxlen, minid, approximate)
-            if maxlen is not None:
-                add_int(request, NULL, maxlen, 0, "XADD maxlen")
-            else:
-                request.add(minid)
-        if limit is not None:
-            add_option(request, "LIMIT", limit)
+        if maxlen is not None or minid is not None or limit is not None:
+            add_trimming(request, maxlen, minid, approximate, limit)
         if id is NEXT_ID:
             request.add_word("*")
         else:
@@ -197,16 +193,6 @@ cdef class StreamCommands(RetentionCommands):
 
 
 # Up to the threshold, which redis-py checks in XADD but not in XTRIM.
-cdef int add_trim_strategy(Request request, maxlen, minid, approximate) except -1:
-    if maxlen is None:
-        request.add_word("MINID")
-    elif minid is None:
-        request.add_word("MAXLEN")
-    else:
-        raise DataError("maxlen and minid cannot be given together")
-    return request.add_word("~") if approximate else 0
-
-
 cdef int add_idempotency(Request request, idmpauto, idmp, id) except -1:
     if idmpauto is not None and idmp is not None:
         raise DataError("idmpauto and idmp cannot be given together")

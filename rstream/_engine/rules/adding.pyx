@@ -24,12 +24,6 @@ from rstream._engine.rules.trimming cimport (
 )
 
 
-ctypedef enum IdForm:
-    ANY_ID  # *
-    ANY_SEQ  # ms-*
-    EXACT_ID
-
-
 ctypedef struct Addition:
     IdForm form
     rs_id id
@@ -62,7 +56,8 @@ cdef rs_status xadd(Call *call) noexcept nogil:
 
 
 cdef inline rs_status add(Call *call, rs_stream **stream, Addition *addition) noexcept nogil:
-    RS_TRY(choose_id(call, stream[0].last_id if stream[0] != NULL else RS_ID_MIN, addition))
+    cdef rs_id last = stream[0].last_id if stream[0] != NULL else RS_ID_MIN
+    RS_TRY(choose_id(call, last, addition.form, &addition.id))
     if rs_retention_rejects(stream[0]):
         RS_TRY(rs_retention_admit(call.txn, stream[0], 1,
                                   rs_pairs_size(addition.pairs, addition.fields)))
@@ -89,23 +84,26 @@ cdef rs_status add_once(Call *call, rs_stream *stream, Addition *addition) noexc
     return rs_effect_idmp_remember(call.txn, stream, sender.producer, sender.iid, addition.id)
 
 
-cdef inline rs_status choose_id(Call *call, rs_id last, Addition *addition) noexcept nogil:
-    """Complete the new entry's ID. A clock that has stepped back does not take it along."""
+cdef rs_status choose_id(Call *call, rs_id last, IdForm form, rs_id *id) noexcept nogil:
     cdef rs_id successor = last
     if not rs_id_increment(&successor):
-        return refuse(call, "ERR The stream has exhausted the last possible ID, unable to add more "
-                            "items")
-    if addition.form == ANY_ID:
-        addition.id = rs_id(rs_now(call.txn), 0)
-        if addition.id.ms <= last.ms:
-            addition.id = successor
+        return refuse_exhausted(call)
+    if form == ANY_ID:
+        id[0] = rs_id(rs_now(call.txn), 0)
+        if id.ms <= last.ms:
+            id[0] = successor
         return RS_OK
-    if addition.form == ANY_SEQ and addition.id.ms == successor.ms:
-        addition.id = successor
-    if rs_id_less(last, addition.id):
+    if form == ANY_SEQ and id.ms == successor.ms:
+        id[0] = successor
+    if rs_id_less(last, id[0]):
         return RS_OK
     return refuse(call, "ERR The ID specified in XADD is equal or smaller than the target stream "
                         "top item")
+
+
+cdef rs_status refuse_exhausted(Call *call) noexcept nogil:
+    return refuse(call, "ERR The stream has exhausted the last possible ID, unable to add more "
+                        "items")
 
 
 cdef inline rs_status parse_addition(Call *call, Addition *addition) noexcept nogil:

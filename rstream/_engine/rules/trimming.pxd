@@ -13,6 +13,7 @@ ctypedef enum Strategy:
 
 cdef enum:
     LIMIT_NOT_GIVEN = -1
+    APPROXIMATE_LIMIT = 10000  # unless one is given
 
 
 ctypedef struct Trim:

@@ -21,10 +21,6 @@ from rstream._engine.rules.members cimport first_group, next_group, stream_at
 from rstream._engine.rules.refusals cimport refuse, refuse_syntax
 
 
-cdef enum:
-    APPROXIMATE_LIMIT = 10000
-
-
 cdef rs_status xtrim(Call *call) noexcept nogil:
     """XTRIM key MAXLEN | MINID [= | ~] threshold [LIMIT count] [KEEPREF | DELREF | ACKED]"""
     cdef Trim trim
