@@ -10,6 +10,7 @@
 #define RS_TEST_WORKLOAD_H
 
 #include "db/db.h"
+#include "db/timers.h"
 #include "harness.h"
 #include "state/check.h"
 
@@ -230,6 +231,16 @@ static inline rs_status act_expire(actor *a) {
     return rs_effect_expire(a->txn, a->stream, rs_now(a->txn) + 1 + (int64_t)roll(a, 5000));
 }
 
+static inline rs_status act_retain(actor *a) {
+    rs_limits limits = {500, RS_NO_LIMIT, 20000, (rs_unacked)roll(a, 2)};
+    return rs_effect_set_retention(a->txn, a->stream, &limits);
+}
+
+static inline rs_status act_delay(actor *a) {
+    int64_t due = rs_now(a->txn) + 1 + (int64_t)roll(a, 3000);
+    return rs_effect_delay(a->txn, a->stream, due, (rs_slice[]){text("late"), any_key(a)}, 1);
+}
+
 static inline rs_status act_drop_consumer(actor *a) {
     RS_TRY(find_consumer(a));
     return rs_effect_drop_consumer(a->txn, a->stream, a->group, a->consumer);
@@ -252,9 +263,10 @@ static inline rs_status act_flush(actor *a) {
 
 /* The first few are the common ones. */
 static rs_status (*const ACTIONS[])(actor *) = {
-    act_deliver, act_delete,     act_ack,           act_remember, act_lower_id,  act_fill_node,
-    act_copy,    act_add_node,   act_configure,     act_trim,     act_add_large, act_rename,
-    act_expire,  act_drop_group, act_drop_consumer, act_recreate, act_flush,
+    act_deliver,    act_delete,        act_ack,      act_remember,  act_lower_id,
+    act_fill_node,  act_copy,          act_add_node, act_configure, act_trim,
+    act_add_large,  act_rename,        act_retain,   act_delay,     act_expire,
+    act_drop_group, act_drop_consumer, act_recreate, act_flush,
 };
 enum { COMMON_ACTIONS = 5 };
 
@@ -286,7 +298,7 @@ static inline rs_status run_transaction(rs_job *job, rs_txn *txn) {
         RS_TRY(perform(&a, ACTIONS[roll(&a, COMMON_ACTIONS)]));
     rs_status (*last)(actor *) = ACTIONS[self->number % COUNT_OF(ACTIONS)];
     RS_TRY(perform(&a, last == act_flush && self->spares_other_keys ? act_trim : last));
-    return rs_effect_run_timers(txn);
+    return rs_timers_run(txn);
 }
 
 /* Odd ones start as readers, and so have to be run again with the lock. */
