@@ -1,5 +1,6 @@
 """IDs only ever rise, and an approximate trim is exact within its limit."""
 
+import random
 import time
 
 import pytest
@@ -57,3 +58,22 @@ def test_approximate_trim_stops_at_its_limit(store):
     assert store.xrange("s", count=1) == [entry(11)]
     assert store.xtrim("s", maxlen=0) == 10_000
     assert store.xtrim("s", maxlen=0, limit=0) == 14_991
+
+
+def test_acked_trims_among_scattered_acks_remove_the_oldest_that_are_not_pending(store):
+    rng, live, unacked, last = random.Random(7), [], set(), 0
+    store.xgroup_create("s", "g", mkstream=True)
+    for step in range(600):
+        for last in range(last + 1, last + 1 + rng.randrange(9)):  # noqa: B020
+            store.xadd("s", {"n": last}, id=last)
+            live.append(last)
+            unacked.add(last)
+        store.xreadgroup("g", "c", {"s": ">"})
+        if acks := [n for n in unacked if rng.random() < 0.02]:
+            store.xack("s", "g", *acks)
+            unacked -= set(acks)
+        limit, below = rng.randint(1, 6), rng.randint(0, last + 1)
+        gone = [n for n in live if n < below and n not in unacked][:limit]
+        assert store.xtrim("s", minid=below, limit=limit, ref_policy="ACKED") == len(gone), step
+        live = [n for n in live if n not in gone]
+    assert [int(fields[b"n"]) for _, fields in store.xrange("s")] == live

@@ -19,6 +19,14 @@ static inline bool rs_id_less(rs_id a, rs_id b) {
     return a.ms < b.ms || (a.ms == b.ms && a.seq < b.seq);
 }
 
+static inline rs_id rs_id_lower(rs_id a, rs_id b) {
+    return rs_id_less(a, b) ? a : b;
+}
+
+static inline rs_id rs_id_higher(rs_id a, rs_id b) {
+    return rs_id_less(a, b) ? b : a;
+}
+
 static inline bool rs_id_is_zero(rs_id id) {
     return !(id.ms | id.seq);
 }

@@ -58,7 +58,7 @@ static inline rs_status ask_for_review(applier *a) {
 
 /* The same, where any entry may have ceased to be held. */
 static rs_status ask_for_full_review(applier *a) {
-    if (a->focus->stream->retention) rs_retention_swept(a->focus->stream->retention, RS_ID_MIN);
+    a->focus->stream->swept = (rs_swept){0};
     return ask_for_review(a);
 }
 
@@ -244,6 +244,7 @@ static rs_status set_id(applier *a) {
     stream->last_id = rs_get_id(&a->in);
     stream->entries_added = get_at_least(a, 0);
     stream->max_deleted_id = rs_get_id(&a->in);
+    stream->swept = (rs_swept){0}; /* new entries may now come below it */
     const rs_node *tail = stream->log.tail;
     return tail && rs_id_less(stream->last_id, tail->live.last) ? malformed(a) : reschedule(a);
 }
@@ -324,21 +325,24 @@ static rs_status release(applier *a) {
     return set_pending(a, NULL, 0);
 }
 
-static void note_acks(rs_retention *retention, const rs_id *ids, size_t n) {
+static void note_acks(rs_swept *swept, const rs_id *ids, size_t n) {
     for (size_t i = 0; i < n; i++) {
-        if (rs_id_less(ids[i], retention->acked_from)) retention->acked_from = ids[i];
-        if (rs_id_less(retention->acked_to, ids[i])) retention->acked_to = ids[i];
+        rs_id before = ids[i];
+        if (rs_id_less(swept->to, ids[i]) || !rs_id_decrement(&before)) continue;
+        bool is_first = rs_id_is_zero(swept->acked_to);
+        swept->acked_after = is_first ? before : rs_id_lower(swept->acked_after, before);
+        swept->acked_to = rs_id_higher(swept->acked_to, ids[i]);
     }
 }
 
 static rs_status ack(applier *a) {
+    rs_swept *swept = &a->focus->stream->swept;
     rs_id ids[ID_BATCH];
     uint64_t ms = a->focus->stream->last_id.ms;
     for (bool more = true; more;) {
         size_t n = get_ids(a, &ms, ids, &more);
         rs_pending_remove(&a->focus->group->pending, ids, n);
-        if (RS_UNLIKELY(a->focus->stream->retention))
-            note_acks(a->focus->stream->retention, ids, n);
+        if (RS_UNLIKELY(!rs_id_is_zero(swept->to))) note_acks(swept, ids, n);
     }
     return ask_for_review(a);
 }
@@ -391,7 +395,7 @@ static rs_status set_retention(applier *a) {
         return reschedule(a);
     if (!(stream->retention = rs_calloc(1, sizeof *stream->retention))) return rs_no_memory(a->err);
     stream->retention->limits = limits;
-    return ask_for_full_review(a);
+    return ask_for_review(a);
 }
 
 static rs_status delay(applier *a) {

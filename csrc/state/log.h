@@ -92,6 +92,13 @@ RS_MUST_CHECK rs_status rs_log_nth(rs_log *log, uint64_t skip, rs_place *out, rs
 RS_MUST_CHECK rs_status rs_log_count_below(rs_log *log, rs_id id, uint64_t most, uint64_t *out,
                                            rs_error *err);
 
+/* The same for those up to and including `id`. */
+RS_MUST_CHECK static inline rs_status rs_log_count_up_to(rs_log *log, rs_id id, uint64_t most,
+                                                         uint64_t *out, rs_error *err) {
+    *out = RS_MIN(most, log->length);
+    return most && rs_id_increment(&id) ? rs_log_count_below(log, id, most, out, err) : RS_OK;
+}
+
 /* Finds the fewest oldest entries that have `bytes` between them, and tells the last (0-0 if none).
  * If those up to `ceiling` are not `*enough`, it tells `ceiling`. The log counts bytes. */
 RS_MUST_CHECK rs_status rs_log_cover_bytes(rs_log *log, uint64_t bytes, rs_id ceiling, rs_id *last,

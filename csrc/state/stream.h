@@ -63,17 +63,15 @@ typedef struct {
 
 typedef struct {
     rs_limits limits;
-    /* The rest is not stored. It spares this process from enforcing what needs no enforcing. */
-    int64_t review_at;          /* a time, RS_AT_ONCE, or 0 for not until something changes */
-    rs_id swept;                /* every entry up to here was held at the last review */
-    rs_id acked_from, acked_to; /* around the IDs that were acknowledged since */
+    int64_t review_at; /* not stored: a time, RS_AT_ONCE, or 0 for not until something changes */
 } rs_retention;
 
-static inline void rs_retention_swept(rs_retention *retention, rs_id swept) {
-    retention->swept = swept;
-    retention->acked_from = RS_ID_MAX;
-    retention->acked_to = RS_ID_MIN;
-}
+/* What this process knows from looking for entries that no group holds. It is not stored, and all
+ * zeros knows nothing. Every entry up to `to` is pending, except perhaps in the range of IDs that
+ * have been acknowledged since. */
+typedef struct {
+    rs_id to, acked_after, acked_to;
+} rs_swept;
 
 typedef struct {
     rs_name name;
@@ -83,6 +81,7 @@ typedef struct {
     rs_radix groups;
     rs_group *recent_group; /* the last to come into focus, which spares a lookup; or NULL */
     rs_idmp idmp;
+    rs_swept swept;
     rs_delays delays;
     rs_retention *retention; /* NULL if it has no limits */
     int64_t expires_at;      /* 0 if never */

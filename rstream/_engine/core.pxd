@@ -291,6 +291,10 @@ cdef extern from "db/effect.h" nogil:
     size_t rs_pairs_size(const rs_slice *pairs, size_t fields)
 
 
+cdef extern from "db/holding.h" nogil:
+    rs_status rs_remove_unheld(rs_txn *txn, rs_stream *stream, rs_id bound, uint64_t most)
+
+
 cdef extern from "db/retention.h" nogil:
     bint rs_retention_rejects(const rs_stream *stream)
     rs_status rs_retention_admit(rs_txn *txn, rs_stream *stream, uint64_t entries, uint64_t bytes)

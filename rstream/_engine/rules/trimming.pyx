@@ -7,10 +7,9 @@ nodes, so `~` is exact, and differs from `=` only in having a LIMIT.
 from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
 
 from rstream._engine.core cimport (
-    RS_ID_MAX, RS_NODE_ENTRIES, RS_OK, RS_TRY, rs_delivery, rs_effect_delete, rs_effect_trim,
-    rs_group, rs_id, rs_id_decrement, rs_id_equal, rs_id_increment, rs_id_less, rs_log_ceiling,
-    rs_log_count_below, rs_log_find, rs_log_nth, rs_log_take, rs_pending_next, rs_pending_walk,
-    rs_pending_walk_ids, rs_place, rs_run, rs_status, rs_stream,
+    RS_ID_MAX, RS_OK, RS_TRY, rs_delivery, rs_effect_trim, rs_group, rs_id, rs_id_decrement,
+    rs_id_less, rs_log_count_below, rs_log_find, rs_log_nth, rs_pending_next, rs_pending_walk,
+    rs_pending_walk_ids, rs_place, rs_remove_unheld, rs_status, rs_stream,
 )
 from rstream._engine.rules.answers cimport answer_integer
 from rstream._engine.rules.arguments cimport is_option, is_symbol, parse_id, parse_integer
@@ -103,7 +102,7 @@ cdef rs_status trim_stream(Call *call, rs_stream *stream, const Trim *trim) noex
     if count == 0:
         return RS_OK
     if trim.policy == ACKED and stream.groups.count:
-        return trim_unheld(call, stream, unheld_bound(stream, trim), count)
+        return rs_remove_unheld(call.txn, stream, highest_past_threshold(trim), count)
 
     if trim.strategy == MINID:
         RS_TRY(rs_log_count_below(&stream.log, trim.min_id, count, &count, call.err))
@@ -148,70 +147,9 @@ cdef rs_status drop_references(Call *call, rs_stream *stream, rs_id last) noexce
     return RS_OK
 
 
-cdef rs_id unheld_bound(const rs_stream *stream, const Trim *trim) noexcept nogil:
-    """The highest ID that is past the threshold, and that every group has read."""
-    cdef rs_group *group = first_group(stream)
+cdef rs_id highest_past_threshold(const Trim *trim) noexcept nogil:
     cdef rs_id bound = RS_ID_MAX
     if trim.strategy == MINID:
         bound = trim.min_id
         rs_id_decrement(&bound)
-    while group != NULL:
-        if rs_id_less(group.cursor, bound):
-            bound = group.cursor
-        group = next_group(stream, group)
     return bound
-
-
-cdef rs_status trim_unheld(Call *call, rs_stream *stream, rs_id bound,
-                           uint64_t wanted) noexcept nogil:
-    """Remove the oldest `wanted` entries up to `bound` that no group has pending."""
-    cdef rs_id[RS_NODE_ENTRIES] ids
-    cdef rs_id start = stream.log.first
-    cdef uint64_t count, stride = wanted
-    cdef bint more = True
-    cdef rs_place place
-    cdef rs_run run
-    while wanted and more:
-        RS_TRY(rs_log_ceiling(&stream.log, start, &place, call.err))
-        if place.node == NULL:
-            break
-        RS_TRY(rs_log_take(&stream.log, &place, bound, False, stride, &run, ids, call.err))
-        if run.count == 0:
-            break
-        start = ids[run.count - 1]
-        more = rs_id_increment(&start)
-        stride = min(2 * stride, <uint64_t>RS_NODE_ENTRIES)
-
-        count = strike_pending(stream, ids, run.count)
-        if count == run.count and rs_id_equal(ids[0], stream.log.first):
-            count = min(count, wanted)
-            RS_TRY(rs_effect_trim(call.txn, stream, ids[count - 1]))
-        elif count:
-            count = min(count, wanted)
-            RS_TRY(rs_effect_delete(call.txn, stream, ids, count, False))
-        wanted -= count
-    return RS_OK
-
-
-cdef size_t strike_pending(const rs_stream *stream, rs_id *ids, size_t count) noexcept nogil:
-    """Take out of ascending IDs those that any group has pending, and return how many are left."""
-    cdef rs_group *group = first_group(stream)
-    while count and group != NULL:
-        count = strike_pending_in(group, ids, count)
-        group = next_group(stream, group)
-    return count
-
-
-cdef size_t strike_pending_in(const rs_group *group, rs_id *ids, size_t count) noexcept nogil:
-    cdef rs_pending_walk walk
-    cdef rs_delivery delivery
-    cdef size_t i, kept = 0
-    rs_pending_walk_ids(&group.pending, NULL, ids[0], &walk)
-    cdef bint more = rs_pending_next(&walk, &delivery)
-    for i in range(count):
-        while more and rs_id_less(delivery.id, ids[i]):
-            more = rs_pending_next(&walk, &delivery)
-        if not (more and rs_id_equal(delivery.id, ids[i])):
-            ids[kept] = ids[i]
-            kept += 1
-    return kept
