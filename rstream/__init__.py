@@ -14,6 +14,7 @@ import os
 
 from rstream._connect import connect
 from rstream._engine.client import Client
+from rstream._engine.column_batch import ColumnBatch
 from rstream._engine.pipeline import Pipeline
 from rstream._engine.store import Store
 from rstream._errors import (
@@ -37,6 +38,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Client",
+    "ColumnBatch",
     "CorruptionError",
     "DataError",
     "Error",

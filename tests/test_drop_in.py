@@ -16,6 +16,7 @@ OTHER_METHODS = """
     scan_iter ttl type unlink
 """.split()  # noqa: SIM905
 PIPELINE_METHODS = ["discard", "execute", "multi", "reset", "unwatch", "watch"]
+EXTRAS = {"xrange": ("fields", "where"), "xrevrange": ("fields", "where"), "xread": ("fields",)}
 
 
 def parameters(method):
@@ -26,7 +27,8 @@ def parameters(method):
 @pytest.mark.parametrize("name", STREAM_METHODS + OTHER_METHODS)
 def test_store_method_has_the_parameters_of_redis_py_and_a_docstring(name):
     method = getattr(rstream.Store, name)
-    assert parameters(method) == parameters(getattr(redis.Redis, name))
+    extras = [(extra, inspect.Parameter.KEYWORD_ONLY, None) for extra in EXTRAS.get(name, ())]
+    assert parameters(method) == parameters(getattr(redis.Redis, name)) + extras
     assert method.__doc__
 
 

@@ -68,6 +68,13 @@ def test_quickstart_explains_a_bad_file_in_one_line(tmp_path, content, message):
     assert message in line
 
 
+def test_plot_draws_the_chosen_trades(tmp_path):
+    done = python(QUICKSTART.with_name("plot.py"), tmp_path / "prices.png")
+    assert done.returncode == 0, done.stderr
+    assert "{'sym': 'string', 'price': 'float64'}" in done.stdout
+    assert (tmp_path / "prices.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_benchmarks_do_and_check_every_row(tmp_path):
     (tmp_path / "events.csv").write_text("user,note\n1,café\n2,\n", encoding="utf-8")
     done = python("-m", "benchmarks", "--data", tmp_path, "--entries", "250", "--rounds", "1")

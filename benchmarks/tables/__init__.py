@@ -1,5 +1,13 @@
 """The tables, in the order in which they are printed."""
 
-from benchmarks.tables import bulk, durable, memory, scale, sharing, speed
+from benchmarks.tables import bulk, columns, durable, memory, scale, sharing, speed
 
-TABLES = (speed.TABLE, memory.TABLE, durable.TABLE, bulk.TABLE, sharing.TABLE, scale.TABLE)
+TABLES = (
+    speed.TABLE,
+    memory.TABLE,
+    durable.TABLE,
+    bulk.TABLE,
+    columns.TABLE,
+    sharing.TABLE,
+    scale.TABLE,
+)

@@ -64,6 +64,9 @@ uint64_t rs_os_random(void);
 /* Gives freed heap memory back to the system, where the allocator has to be asked. */
 void rs_os_trim_heap(void);
 
+/* A hint that a large allocation is about to be filled, which huge pages make much cheaper. */
+void rs_os_prefer_huge_pages(void *memory, size_t size);
+
 /* ---- Directories ---- */
 
 /* Files are opened relative to `fd`, so a change of working directory does no harm. */

@@ -39,10 +39,11 @@ enum { RS_COLUMN_DEPTH = 4 };
 void rs_column_put(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count);
 
 /* An open column. It borrows from the bytes that it was parsed from, and from the decoder. */
-typedef struct {
+typedef struct rs_column {
     rs_column_kind kind;
     uint32_t string_count;
     const rs_slice *strings; /* the constant, the text, the distinct values or the odd values */
+    struct rs_column *inner; /* the last two as they are stored; NULL if there are none */
     const int64_t *odd_positions;
     union {
         rs_ints *codes;
@@ -51,8 +52,11 @@ typedef struct {
     };
 } rs_column;
 
-/* Decodes the strings, and leaves codes and numbers packed. */
+/* Decodes text, and leaves codes and numbers packed, in inner columns too. */
 void rs_column_open(rs_parser *in, rs_decoder *decoder, uint32_t count, rs_column *column);
+
+/* Fills in `strings` from the inner column, unless that is done. Reading as text needs it. */
+void rs_column_expand(rs_parser *in, rs_decoder *decoder, rs_column *column);
 
 /* The bytes that reading `count` values needs: 0 unless they are numbers. */
 size_t rs_column_room(const rs_column *column, uint32_t count);

@@ -4,23 +4,9 @@
 static void open_nested(rs_parser *in, rs_decoder *decoder, uint32_t count, unsigned depth,
                         rs_column *column);
 
-/* Decodes a whole inner column as the strings of `outer`. */
-static void read_strings(rs_parser *in, rs_decoder *decoder, unsigned depth, rs_column *outer) {
-    uint32_t count = outer->string_count;
-    rs_column inner;
-    open_nested(in, decoder, count, depth + 1, &inner);
-    if (in->failed) return;
-    if (inner.kind == RS_COLUMN_TEXT) {
-        outer->strings = inner.strings;
-        return;
-    }
-    rs_slice *strings = rs_decoder_alloc(decoder, in, count * sizeof *strings);
-    for (uint32_t first = 0; first < count && !in->failed; first += RS_BLOCK) {
-        uint32_t held = RS_MIN(count - first, (uint32_t)RS_BLOCK);
-        uint8_t *room = rs_decoder_alloc(decoder, in, rs_column_room(&inner, held));
-        if (room && !rs_column_read(&inner, first, held, room, strings + first)) rs_parser_fail(in);
-    }
-    outer->strings = strings;
+static void open_inner(rs_parser *in, rs_decoder *decoder, unsigned depth, rs_column *outer) {
+    outer->inner = rs_decoder_alloc(decoder, in, sizeof *outer->inner);
+    if (outer->inner) open_nested(in, decoder, outer->string_count, depth + 1, outer->inner);
 }
 
 static uint32_t get_count(rs_parser *in, uint32_t limit) {
@@ -44,7 +30,7 @@ static void open_dictionary(rs_parser *in, rs_decoder *decoder, uint32_t count, 
     column->codes = rs_decoder_alloc(decoder, in, sizeof *column->codes);
     if (!column->codes) return;
     rs_ints_open(in, count, column->codes);
-    read_strings(in, decoder, depth, column);
+    open_inner(in, decoder, depth, column);
 }
 
 static void open_odd_values(rs_parser *in, rs_decoder *decoder, uint32_t count, unsigned depth,
@@ -60,7 +46,7 @@ static void open_odd_values(rs_parser *in, rs_decoder *decoder, uint32_t count, 
         if (positions[i] <= (i ? positions[i - 1] : -1) || positions[i] >= count)
             rs_parser_fail(in);
     column->odd_positions = positions;
-    read_strings(in, decoder, depth, column);
+    open_inner(in, decoder, depth, column);
 }
 
 static void open_nested(rs_parser *in, rs_decoder *decoder, uint32_t count, unsigned depth,
@@ -90,6 +76,24 @@ static void open_nested(rs_parser *in, rs_decoder *decoder, uint32_t count, unsi
 
 void rs_column_open(rs_parser *in, rs_decoder *decoder, uint32_t count, rs_column *column) {
     open_nested(in, decoder, count, 1, column);
+}
+
+void rs_column_expand(rs_parser *in, rs_decoder *decoder, rs_column *column) {
+    rs_column *inner = column->inner;
+    if (in->failed || !inner || column->strings) return;
+    if (inner->kind == RS_COLUMN_TEXT) {
+        column->strings = inner->strings;
+        return;
+    }
+    rs_column_expand(in, decoder, inner);
+    uint32_t count = column->string_count;
+    rs_slice *strings = rs_decoder_alloc(decoder, in, count * sizeof *strings);
+    for (uint32_t first = 0; first < count && !in->failed; first += RS_BLOCK) {
+        uint32_t held = RS_MIN(count - first, (uint32_t)RS_BLOCK);
+        uint8_t *room = rs_decoder_alloc(decoder, in, rs_column_room(inner, held));
+        if (room && !rs_column_read(inner, first, held, room, strings + first)) rs_parser_fail(in);
+    }
+    if (!in->failed) column->strings = strings;
 }
 
 size_t rs_column_room(const rs_column *column, uint32_t count) {

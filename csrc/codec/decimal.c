@@ -199,6 +199,15 @@ void rs_decimals_open(rs_parser *in, uint32_t count, rs_decimals *decimals) {
         rs_parser_fail(in);
 }
 
+bool rs_decimals_mantissa(const rs_decimals *decimals, rs_slice text, int64_t *out) {
+    unsigned scale = (unsigned)rs_decimals_scale(decimals);
+    RS_ASSERT(scale <= RS_MAX_SEARCHED_SCALE);
+    int64_t mantissa, own_scale;
+    bool is_odd;
+    return !rs_decimals_parse(&decimals->style, &text, 1, &mantissa, &own_scale, &is_odd) &&
+           rescale(mantissa, own_scale, scale, RS_MIN(decimals->style.kept_scale, scale), out);
+}
+
 /* ---- To text ---- */
 
 size_t rs_decimals_room(const rs_decimals *decimals, uint32_t count) {

@@ -51,4 +51,15 @@ size_t rs_decimals_room(const rs_decimals *decimals, uint32_t count);
 RS_MUST_CHECK bool rs_decimals_format(const rs_decimals *decimals, uint32_t first, uint32_t count,
                                       uint8_t *room, rs_slice *values);
 
+/* The scale of every number, or -1 if they differ. */
+static inline int rs_decimals_scale(const rs_decimals *decimals) {
+    const rs_ints *scales = &decimals->scales;
+    return !scales->most || scales->least == scales->most ? (int)scales->most : -1;
+}
+
+/* The one mantissa that is formatted as `text`, or false if there is none. Only for numbers that
+ * share a scale, of at most RS_MAX_SEARCHED_SCALE. */
+enum { RS_MAX_SEARCHED_SCALE = 18 };
+RS_MUST_CHECK bool rs_decimals_mantissa(const rs_decimals *decimals, rs_slice text, int64_t *out);
+
 #endif

@@ -108,3 +108,17 @@ bool rs_patterned_format(const rs_patterned *patterned, uint32_t first, uint32_t
     }
     return true;
 }
+
+bool rs_patterned_number(const rs_patterned *patterned, rs_slice text, int64_t *out) {
+    const rs_pattern *pattern = &patterned->pattern;
+    if (text.size != pattern->model.size) return false;
+    int64_t number = 0;
+    for (size_t at = 0; at < text.size; at++) {
+        bool varies = pattern->varying >> at & 1;
+        if (varies ? !rs_is_digit(text.data[at]) : text.data[at] != pattern->model.data[at])
+            return false;
+        if (varies) number = number * 10 + (text.data[at] - '0');
+    }
+    *out = number;
+    return true;
+}

@@ -42,4 +42,7 @@ static inline size_t rs_patterned_room(const rs_patterned *patterned, uint32_t c
 RS_MUST_CHECK bool rs_patterned_format(const rs_patterned *patterned, uint32_t first,
                                        uint32_t count, uint8_t *room, rs_slice *values);
 
+/* The one number that is formatted as `text`, or false if there is none. */
+RS_MUST_CHECK bool rs_patterned_number(const rs_patterned *patterned, rs_slice text, int64_t *out);
+
 #endif

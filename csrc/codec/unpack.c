@@ -3,8 +3,7 @@
  * Opening a node reads only its directory. Each column has a cursor, with a window of one block of
  * its values as text. Reading an entry takes the next value from the cursor of each of its fields,
  * and decodes a block only when a cursor has left its window. */
-#include "codec/column.h"
-#include "codec/envelope.h"
+#include "codec/unpack.h"
 
 #define NO_BLOCK UINT32_MAX
 
@@ -177,6 +176,7 @@ static rs_status open_column(rs_decoder *decoder, cursor *own, rs_error *err) {
     uint32_t held = RS_MIN(own->count, (uint32_t)RS_BLOCK);
     rs_parser in = rs_parse(own->bytes);
     rs_column_open(&in, decoder, own->count, &own->column);
+    rs_column_expand(&in, decoder, &own->column);
     if (in.failed || rs_parser_left(&in)) {
         rs_parser_fail(&in);
     } else {
@@ -246,11 +246,15 @@ static void seek(rs_unpacker *unpacker, uint32_t index) {
     }
 }
 
+static inline shape *shape_of(const rs_unpacker *unpacker, uint32_t index) {
+    return &unpacker->shapes[unpacker->entry_shapes ? unpacker->entry_shapes[index] : 0];
+}
+
 rs_status rs_unpacker_entry(rs_unpacker *unpacker, uint32_t index, rs_entry *out, rs_error *err) {
     if (RS_UNLIKELY(index >= unpacker->count))
         return rs_fail(err, RS_CORRUPT, "no entry %u in a sealed node of %u", index,
                        unpacker->count);
-    shape *own = &unpacker->shapes[unpacker->entry_shapes ? unpacker->entry_shapes[index] : 0];
+    shape *own = shape_of(unpacker, index);
     if (RS_UNLIKELY(!own->names.data)) RS_TRY(pack_names(&unpacker->decoder, own, err));
     if (RS_UNLIKELY(index / RS_BLOCK != unpacker->id_block))
         RS_TRY(read_id_block(unpacker, index / RS_BLOCK, err));
@@ -273,4 +277,62 @@ rs_status rs_unpacker_entry(rs_unpacker *unpacker, uint32_t index, rs_entry *out
     unpacker->position = index + 1;
     *out = (rs_entry){unpacker->ids[index % RS_BLOCK], own->names, fields, values};
     return RS_OK;
+}
+
+/* ---- By column ---- */
+
+const rs_envelope *rs_unpacker_envelope(const rs_unpacker *unpacker) {
+    return &unpacker->envelope;
+}
+
+rs_decoder *rs_unpacker_decoder(rs_unpacker *unpacker) {
+    return &unpacker->decoder;
+}
+
+uint32_t rs_unpacker_column_count(const rs_unpacker *unpacker) {
+    return unpacker->cursor_count;
+}
+
+rs_slice rs_unpacker_column_name(const rs_unpacker *unpacker, uint32_t column) {
+    return unpacker->cursors[column].name;
+}
+
+rs_status rs_unpacker_names(rs_unpacker *unpacker, uint32_t index, rs_slice *out, rs_error *err) {
+    shape *own = shape_of(unpacker, index);
+    if (!own->names.data) RS_TRY(pack_names(&unpacker->decoder, own, err));
+    *out = own->names;
+    return RS_OK;
+}
+
+static bool has_column(const shape *own, const cursor *column, uint32_t likely_field) {
+    if (likely_field < own->fields && own->cursors[likely_field] == column) return true;
+    for (uint32_t field = 0; field < own->fields; field++)
+        if (own->cursors[field] == column) return true;
+    return false;
+}
+
+rs_status rs_unpacker_holders(const rs_unpacker *unpacker, uint32_t column, uint16_t *holders,
+                              uint32_t *count, rs_error *err) {
+    const cursor *own = &unpacker->cursors[column];
+    bool holds[RS_NODE_ENTRIES], all_hold = true;
+    for (uint32_t i = 0; i < unpacker->shape_count; i++)
+        all_hold &= holds[i] = has_column(&unpacker->shapes[i], own, column);
+
+    uint32_t found = all_hold ? unpacker->count : 0;
+    for (uint32_t i = 0; !all_hold && unpacker->entry_shapes && i < unpacker->count; i++) {
+        holders[found] = (uint16_t)i;
+        found += holds[unpacker->entry_shapes[i]];
+    }
+    if (found != own->count) return rs_malformed("directory", err);
+    *count = found;
+    return RS_OK;
+}
+
+rs_status rs_unpacker_column(rs_unpacker *unpacker, uint32_t column, rs_column *out,
+                             rs_error *err) {
+    const cursor *own = &unpacker->cursors[column];
+    rs_parser in = rs_parse(own->bytes);
+    rs_column_open(&in, &unpacker->decoder, own->count, out);
+    if (!in.failed && !rs_parser_left(&in)) return RS_OK;
+    return rs_decoder_failure(&unpacker->decoder, "column", err);
 }

@@ -1,5 +1,5 @@
-from rstream._engine.bulk_commands cimport BulkCommands
+from rstream._engine.column_commands cimport ColumnCommands
 
 
-cdef class Commands(BulkCommands):
+cdef class Commands(ColumnCommands):
     pass

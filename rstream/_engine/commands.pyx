@@ -1,14 +1,14 @@
 """redis-py's methods, written once for stores and pipelines.
 
     Executor <- KeyCommands <- RetentionCommands <- StreamCommands <- GroupCommands
-             <- BulkCommands <- Commands
+             <- BulkCommands <- ColumnCommands <- Commands
 
 The chain has a link for each family only because an extension type has a single base. A method
 checks what redis-py checks, spells out the command and names the shape of its result; what the
 command does is decided in `rules`. Some methods take `**kwargs` and ignore them, as redis-py's do.
 """
 
-from rstream._engine.bulk_commands cimport BulkCommands
+from rstream._engine.column_commands cimport ColumnCommands
 from rstream._engine.parameters cimport add_command_line, required_command
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
@@ -20,7 +20,7 @@ cdef const Command *INFO = required_command("info")
 cdef const Command *PING = required_command("ping")
 
 
-cdef class Commands(BulkCommands):
+cdef class Commands(ColumnCommands):
     """Every command, under redis-py's names."""
 
     def execute_command(self, *args, **options):

@@ -4,6 +4,7 @@ from rstream._engine.rules.call cimport Command
 
 cdef class Executor:
     cdef Request spare
+    cdef bint answers_at_once  # finish() always returns the result, so a method may act on it
 
     # Starts a command, with its name as the first argument (both words, for a subcommand). With
     # NULL the caller adds the name. A request that an exception leaves behind is simply dropped.

@@ -3,6 +3,7 @@ from typing import Any, Generic, Literal, overload, type_check_only
 from typing_extensions import TypedDict
 
 from rstream._engine.stream_commands import StreamCommands
+from rstream._ids import IdArray
 from rstream._types import Entry, EntryId, Name, Positions, RefPolicy, Streams, Text
 
 @type_check_only
@@ -51,16 +52,20 @@ class GroupCommands(StreamCommands[Text]):
         max_count: int | None = None,
         max_size: int | None = None,
     ) -> Streams: ...
-    def xack(self, name: Name, groupname: Name, *ids: EntryId) -> int: ...
+    def xack(self, name: Name, groupname: Name, *ids: EntryId | IdArray) -> int: ...
     def xackdel(
-        self, name: Name, groupname: Name, *ids: EntryId, ref_policy: RefPolicy = "KEEPREF"
+        self,
+        name: Name,
+        groupname: Name,
+        *ids: EntryId | IdArray,
+        ref_policy: RefPolicy = "KEEPREF",
     ) -> list[int]: ...
     def xnack(
         self,
         name: Name,
         groupname: Name,
         mode: Literal["SILENT", "FAIL", "FATAL"],
-        *ids: EntryId,
+        *ids: EntryId | IdArray,
         retrycount: int | None = None,
         force: bool = False,
     ) -> int: ...

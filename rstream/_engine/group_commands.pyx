@@ -4,6 +4,7 @@ from libc.stdint cimport INT64_MIN
 
 from rstream._engine.parameters cimport (
     add_id_block,
+    add_ids,
     add_int,
     add_option,
     add_policy,
@@ -109,9 +110,12 @@ cdef class GroupCommands(StreamCommands):
         return self.finish(request, None)
 
     def xack(self, name, groupname, *ids):
-        """Take entries off the group's pending list, and return how many were on it."""
+        """Take entries off the group's pending list, and return how many were on it.
+
+        In place of the IDs it takes one array of them, such as a `ColumnBatch`'s `ids`.
+        """
         cdef Request request = begin_on_group(self, XACK, name, groupname)
-        request.add_each(ids)
+        add_ids(request, ids)
         return self.finish(request, None)
 
     def xackdel(self, name, groupname, *ids, ref_policy="KEEPREF"):

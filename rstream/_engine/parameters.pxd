@@ -15,6 +15,15 @@ cdef const Command *required_command(const char *name) except NULL
 # An `int` of at least `least`, after `word` unless that is NULL.
 cdef int add_int(Request request, const char *word, value, int64_t least, str label) except -1
 
+# An `int` of at least 1, of which no more than 2**63 - 1 counts.
+cdef int64_t positive_int(value, str label) except -1
+
+# An end of a range: an ID, or a datetime with a time zone, which stands for its millisecond.
+cdef int add_bound(Request request, bound) except -1
+
+# The arguments `*ids`, which are IDs or one array of them.
+cdef int add_ids(Request request, tuple ids) except -1
+
 # A number that may also be given as text. Only a negative one is refused here; the command judges
 # the rest.
 cdef int add_unsigned(Request request, const char *word, value, str label) except -1

@@ -1,9 +1,16 @@
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from libc.stdint cimport INT64_MIN, int64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t
+from libc.string cimport memcpy
 
+from rstream._engine.core cimport (
+    RS_ID_ROOM, rs_arena_alloc, rs_copy, rs_format_u64, rs_id, rs_slice,
+)
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
 from rstream._engine.rules.table cimport command_named
+
+import sys
 
 from rstream._errors import DataError
 
@@ -28,6 +35,67 @@ cdef int add_int(Request request, const char *word, value, int64_t least, str la
         request.add_word(word)
     # Past 64 bits it is the command that refuses, as on a server.
     return request.add(value) if overflow else request.add_integer(number)
+
+
+cdef int64_t positive_int(value, str label) except -1:
+    if not isinstance(value, int) or isinstance(value, bool) or value < 1:
+        refuse(label, "an int of at least 1", value)
+    return min(value, INT64_MAX)
+
+
+cdef int add_bound(Request request, bound) except -1:
+    if type(bound) is str or type(bound) is bytes:
+        return request.add(bound)
+    datetime = sys.modules.get("datetime")
+    if datetime is None or not isinstance(bound, datetime.datetime):
+        return request.add(bound)
+    if bound.tzinfo is None or bound.utcoffset() is None:
+        raise DataError(f"the bound {bound} has no time zone; use its astimezone() if it is local")
+    since_epoch = bound - datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
+    ms = since_epoch // datetime.timedelta(milliseconds=1)
+    return request.add(ms) if ms >= 0 else request.add_word("0-0")  # which is below every entry
+
+
+cdef int add_ids(Request request, tuple ids) except -1:
+    array = sole_id_array(ids)
+    if array is None:
+        return request.add_each(ids)
+    # The commands need an ID, and no entry has this one.
+    return add_id_array(request, array) if len(array) else request.add_word("0-0")
+
+
+cdef inline sole_id_array(tuple ids):
+    if len(ids) != 1 or type(ids[0]) is bytes or type(ids[0]) is str:
+        return None
+    from rstream._ids import as_id_array
+    return as_id_array(ids[0])
+
+
+cdef int add_id_array(Request request, array) except -1:
+    cdef Py_buffer view
+    cdef Py_ssize_t i, count = len(array)
+    cdef rs_id id, previous = rs_id(0, 0)
+    cdef rs_slice ms_text = rs_slice(NULL, 0)  # of the previous ID, with its dash
+    cdef uint8_t *text
+    cdef uint8_t *end
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+    try:
+        for i in range(count):
+            memcpy(&id, <const char *>view.buf + i * sizeof(id), sizeof(id))
+            text = <uint8_t *>rs_arena_alloc(&request.arena, RS_ID_ROOM)
+            if text == NULL:
+                raise MemoryError
+            if i and id.ms == previous.ms:
+                end = rs_copy(text, ms_text.data, ms_text.size)
+            else:
+                end = rs_format_u64(text, id.ms) + 1
+                end[-1] = c'-'
+                ms_text = rs_slice(text, end - text)
+            request.add_slice(rs_slice(text, rs_format_u64(end, id.seq) - text))
+            previous = id
+    finally:
+        PyBuffer_Release(&view)
+    return 0
 
 
 cdef int add_unsigned(Request request, const char *word, value, str label) except -1:
@@ -61,11 +129,13 @@ cdef int add_policy(Request request, policy, str label) except -1:
 
 
 cdef int add_id_block(Request request, tuple ids, str label) except -1:
-    if not ids:
+    array = sole_id_array(ids)
+    cdef Py_ssize_t count = len(ids if array is None else array)
+    if count == 0:
         raise DataError(f"{label} needs at least one ID")
     request.add_word("IDS")
-    request.add_integer(len(ids))
-    return request.add_each(ids)
+    request.add_integer(count)
+    return request.add_each(ids) if array is None else add_id_array(request, array)
 
 
 cdef int add_trim_strategy(Request request, maxlen, minid, approximate) except -1:

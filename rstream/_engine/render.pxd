@@ -2,7 +2,7 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport uint8_t, uint64_t
 
-from rstream._engine.core cimport rs_error, rs_id, rs_reply, rs_token
+from rstream._engine.core cimport rs_error, rs_id, rs_reply, rs_run, rs_slice, rs_token
 from rstream._engine.db cimport rs_reader, rs_shelf
 
 
@@ -42,7 +42,11 @@ cdef class Renderer:
 
     # Makes the reply's next item: in the plain RESP2 form, or with the shapes of Executor.finish().
     cdef object item(self, bint plain)
-    cdef object id(self, rs_id id)  # as an item would show it
+
+    # For a TokenShape: the pieces of a reply, as item(False) makes them.
+    cdef list entries(self, rs_run run)
+    cdef object id(self, rs_id id)
+    cdef object text(self, rs_slice text)
 
 
 # A shape that works from a reply's tokens, where making Python objects of them would be a waste.

@@ -19,8 +19,8 @@ from rstream._engine.core cimport (
     RS_ID_ROOM, RS_OK, RS_TOKEN_ARRAY, RS_TOKEN_CLAIMED, RS_TOKEN_DANGLING, RS_TOKEN_ENTRIES,
     RS_TOKEN_ERROR, RS_TOKEN_ID, RS_TOKEN_INTEGER, RS_TOKEN_MAP, RS_TOKEN_NIL, RS_TOKEN_NIL_ARRAY,
     RS_TOKEN_STREAMS, rs_block, rs_calloc, rs_entry, rs_error, rs_format_id, rs_free, rs_id,
-    rs_load32, rs_load64, rs_read_string, rs_read_varint, rs_reply, rs_reply_tokens, rs_run_index,
-    rs_slice, rs_slice_equal, rs_status, rs_token,
+    rs_load32, rs_load64, rs_read_string, rs_read_varint, rs_reply, rs_reply_tokens, rs_run,
+    rs_run_index, rs_slice, rs_slice_equal, rs_status, rs_token,
 )
 from rstream._engine.db cimport (
     rs_reader, rs_reader_close, rs_reader_entry, rs_reader_return, rs_reader_take, rs_shelf,
@@ -88,8 +88,18 @@ cdef class Renderer:
         self.plain = plain
         return make_item(self)
 
+    cdef list entries(self, rs_run run):
+        cdef rs_token token
+        token.kind = RS_TOKEN_ENTRIES
+        token.run = run
+        self.plain = False
+        return fill_entries(self, &token, PyList_New(run.count), 0)
+
     cdef object id(self, rs_id id):
         return make_id(self, id)
+
+    cdef object text(self, rs_slice text):
+        return make_text(self, text)
 
 
 cdef object make_item(Renderer self):

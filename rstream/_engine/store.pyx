@@ -36,6 +36,7 @@ cdef class Store(Commands):
 
     def __cinit__(self, path, sync, decode_responses):
         self._handle = Handle(path, sync, decode_responses)
+        self.answers_at_once = True
 
     def __init__(self, path, sync, decode_responses):
         pass

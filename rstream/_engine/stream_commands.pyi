@@ -1,16 +1,20 @@
 from typing import Any, Literal, overload
 
 from rstream._engine.retention_commands import RetentionCommands
+from rstream._ids import IdArray
 from rstream._types import (
+    Bound,
     Encodable,
     Entry,
     EntryId,
+    FieldNames,
     Fields,
     Name,
     Positions,
     RefPolicy,
     Streams,
     Text,
+    Where,
 )
 
 class StreamCommands(RetentionCommands[Text]):
@@ -46,10 +50,24 @@ class StreamCommands(RetentionCommands[Text]):
     ) -> Text | None: ...
     def xlen(self, name: Name) -> int: ...
     def xrange(
-        self, name: Name, min: EntryId = "-", max: EntryId = "+", count: int | None = None
+        self,
+        name: Name,
+        min: Bound = "-",
+        max: Bound = "+",
+        count: int | None = None,
+        *,
+        fields: FieldNames | None = None,
+        where: Where | None = None,
     ) -> list[Entry[Text]]: ...
     def xrevrange(
-        self, name: Name, max: EntryId = "+", min: EntryId = "-", count: int | None = None
+        self,
+        name: Name,
+        max: Bound = "+",
+        min: Bound = "-",
+        count: int | None = None,
+        *,
+        fields: FieldNames | None = None,
+        where: Where | None = None,
     ) -> list[Entry[Text]]: ...
     def xread(
         self,
@@ -58,9 +76,13 @@ class StreamCommands(RetentionCommands[Text]):
         block: int | None = None,
         max_count: int | None = None,
         max_size: int | None = None,
+        *,
+        fields: FieldNames | None = None,
     ) -> Streams: ...
-    def xdel(self, name: Name, *ids: EntryId) -> int: ...
-    def xdelex(self, name: Name, *ids: EntryId, ref_policy: RefPolicy = "KEEPREF") -> list[int]: ...
+    def xdel(self, name: Name, *ids: EntryId | IdArray) -> int: ...
+    def xdelex(
+        self, name: Name, *ids: EntryId | IdArray, ref_policy: RefPolicy = "KEEPREF"
+    ) -> list[int]: ...
     def xtrim(
         self,
         name: Name,

@@ -1,7 +1,10 @@
 """redis-py's methods for adding, reading and removing entries."""
 
+from rstream._engine.chosen_rows cimport range_of_rows, streams_of_rows
 from rstream._engine.parameters cimport (
+    add_bound,
     add_id_block,
+    add_ids,
     add_int,
     add_option,
     add_policy,
@@ -15,6 +18,7 @@ from rstream._engine.parameters cimport (
 from rstream._engine.request cimport Request
 from rstream._engine.retention_commands cimport RetentionCommands
 from rstream._engine.rules.call cimport Command
+from rstream._engine.scan cimport read_range
 
 from rstream._errors import DataError
 from rstream._shapes import full_stream_info
@@ -84,30 +88,39 @@ cdef class StreamCommands(RetentionCommands):
         request.add(name)
         return self.finish(request, None)
 
-    def xrange(self, name, min="-", max="+", count=None):
+    def xrange(self, name, min="-", max="+", count=None, *, fields=None, where=None):
         """Return up to `count` entries from `min` to `max`, oldest first, as `(id, fields)`.
 
-        Both ends are included, unless written with a leading "(". An end may be a bare millisecond.
+        Both ends are included, unless written with a leading "(". An end may be a bare millisecond,
+        or a `datetime` with a time zone.
+
+        `fields` lists the only fields to return. `where` maps fields to a value, or to a list of
+        values, and keeps the entries that match it in all; `count` then counts those. Values are
+        compared as `xadd` stores them, so 5 is not 5.0, and None matches a missing field.
         """
+        if fields is not None or where is not None:
+            return read_range(self, XRANGE, name, min, max, count, where, range_of_rows(fields))
         cdef Request request = self.begin(XRANGE)
         request.add(name)
-        request.add(min)
-        request.add(max)
+        add_bound(request, min)
+        add_bound(request, max)
         if count is not None:
             add_int(request, "COUNT", count, 1, "XRANGE count")
         return self.finish(request, None)
 
-    def xrevrange(self, name, max="+", min="-", count=None):
+    def xrevrange(self, name, max="+", min="-", count=None, *, fields=None, where=None):
         """Do as `xrange`, newest first. Note that `max` comes before `min`."""
+        if fields is not None or where is not None:
+            return read_range(self, XREVRANGE, name, max, min, count, where, range_of_rows(fields))
         cdef Request request = self.begin(XREVRANGE)
         request.add(name)
-        request.add(max)
-        request.add(min)
+        add_bound(request, max)
+        add_bound(request, min)
         if count is not None:
             add_int(request, "COUNT", count, 1, "XREVRANGE count")
         return self.finish(request, None)
 
-    def xread(self, streams, count=None, block=None, max_count=None, max_size=None):
+    def xread(self, streams, count=None, block=None, max_count=None, max_size=None, *, fields=None):
         """Return `[stream, entries]` for each of `streams` that has entries above its given ID.
 
         In place of an ID, "$" asks for what is added from now on and "+" for the newest entry.
@@ -115,17 +128,18 @@ cdef class StreamCommands(RetentionCommands):
 
         `count` limits the entries of each stream and `max_count` those of the whole result.
         `max_size` ends the result with the entry that brings it to so many bytes on the wire.
+        `fields` lists the only fields to return.
         """
         cdef Request request = self.begin(XREAD)
         add_read_options(request, count, block, max_count, max_size)
         add_streams(request, streams)
-        return self.finish(request, None)
+        return self.finish(request, None if fields is None else streams_of_rows(fields))
 
     def xdel(self, name, *ids):
         """Delete entries and return how many existed. They stay pending where they were."""
         cdef Request request = self.begin(XDEL)
         request.add(name)
-        request.add_each(ids)
+        add_ids(request, ids)
         return self.finish(request, None)
 
     def xdelex(self, name, *ids, ref_policy="KEEPREF"):
