@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal, overload
 
     from rstream._types import Path, SyncMode
+    from rstream.workers import Message, Partitioned, Worker, retry_dead_letters
 
 __version__ = "0.1.0"
 
@@ -43,15 +44,33 @@ __all__ = [
     "DataError",
     "Error",
     "ExecAbortError",
+    "Message",
+    "Partitioned",
     "Pipeline",
     "ResponseError",
     "StorageError",
     "Store",
     "StreamFullError",
     "WatchError",
+    "Worker",
     "connect",
     "open",
+    "retry_dead_letters",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import the workers on first use: they take many times as long as all the rest."""
+        if name not in ("Message", "Partitioned", "Worker", "retry_dead_letters"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from rstream import workers
+
+        return getattr(workers, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 if TYPE_CHECKING:
 

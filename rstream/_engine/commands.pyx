@@ -10,6 +10,7 @@ command does is decided in `rules`. Some methods take `**kwargs` and ignore them
 
 from rstream._engine.column_commands cimport ColumnCommands
 from rstream._engine.parameters cimport add_command_line, required_command
+from rstream._engine.render cimport Renderer, TokenShape, new_renderer
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
 
@@ -20,17 +21,31 @@ cdef const Command *INFO = required_command("info")
 cdef const Command *PING = required_command("ping")
 
 
+cdef class Undecoded(TokenShape):
+    cdef object make(self, Renderer renderer):
+        cdef Renderer raw = new_renderer(renderer.shelf, False)  # the other's caches hold `str`
+        raw.next = renderer.next
+        raw.err = renderer.err
+        reply = raw.item(True)
+        renderer.next = raw.next
+        return reply
+
+
+cdef Undecoded UNDECODED = Undecoded()
+
+
 cdef class Commands(ColumnCommands):
     """Every command, under redis-py's names."""
 
     def execute_command(self, *args, **options):
         """Run any command and return its plain RESP2 reply: text, `int`, None and lists.
 
-        A subcommand may share the first argument with its command, as in "XGROUP CREATE".
+        A subcommand may share the first argument with its command, as in "XGROUP CREATE". As in
+        redis-py, the option NEVER_DECODE gives `bytes` in spite of decode_responses.
         """
         cdef Request request = self.begin(NULL)
         add_command_line(request, args)
-        return self.finish(request, PLAIN)
+        return self.finish(request, UNDECODED if "NEVER_DECODE" in options else PLAIN)
 
     def info(self, section=None, *args, **kwargs):
         """Return a dict of figures about the store, from the named sections or from all."""

@@ -10,7 +10,7 @@ from rstream._engine.core cimport (
 )
 from rstream._engine.rules cimport (
     acking, adding, claiming, deleting, expiry, groups, idempotence, inspecting, keyspace, ranges,
-    reading, retaining, session, status, trimming,
+    reading, retaining, session, settling, status, trimming,
 )
 from rstream._engine.rules.arguments cimport is_word
 from rstream._engine.rules.call cimport Call, Command, Rule
@@ -76,6 +76,12 @@ cdef void define_commands() noexcept nogil:
     define("rs.getretention", 2, READS, retaining.get_retention)
     define("rs.adddelayed", -6, WRITES, retaining.add_delayed)
     define("rs.delayed", 2, READS, retaining.count_delayed)
+
+    define_family("rs.settle")
+    define("rs.settle|ack", -8, WRITES, settling.settle_ack)
+    define("rs.settle|pass", -9, WRITES, settling.settle_pass)
+    define("rs.settle|leave", 5, WRITES, settling.settle_leave)
+    define("rs.settle|revive", -10, WRITES, settling.settle_revive)
 
     define("del", -2, WRITES, keyspace.del_)
     define("unlink", -2, WRITES, keyspace.del_)
@@ -281,7 +287,7 @@ cdef void refuse_unknown_subcommand(const char *family, rs_slice word,
     cdef char[LONGEST_NAME] capitals
     cdef int i, size = strlen(family)
     for i in range(size):
-        capitals[i] = family[i] - c'a' + c'A'
+        capitals[i] = family[i] - c'a' + c'A' if family[i] >= c'a' else family[i]
     rs_fail(err, RS_REFUSED, "ERR unknown subcommand '%.*s'. Try %.*s HELP.",
             echo_size(word, LONGEST_ECHO), word.data, size, capitals)
     keep_on_one_line(err)

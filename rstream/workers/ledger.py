@@ -1,0 +1,258 @@
+"""Changes to the entries that a worker holds: starting again, ending, renewing, handing back.
+
+Each goes through the atomic operation, so a worker that has lost an entry can no longer affect it.
+A call that raises leaves the schedule such that it can be made again. The caller holds the
+consumer's lock.
+"""
+
+from __future__ import annotations
+
+import logging
+import traceback
+from collections.abc import Iterator, Sequence
+from time import monotonic
+
+from rstream.workers.backend import (
+    KEEP_COUNT,
+    Backend,
+    Id,
+    code_of,
+    is_missing_group,
+    is_passing,
+    is_refusal,
+)
+from rstream.workers.dead_letters import dead_letter_fields
+from rstream.workers.membership import RELEASED, Identity
+from rstream.workers.message import Message, Output, encode, show
+from rstream.workers.options import Options
+from rstream.workers.schedule import Claim, Failure, Lane, Schedule
+
+log = logging.getLogger("rstream.worker")
+
+FULL_PAUSE = 0.1  # seconds between offers to a full stream
+_MOST_IDS = 1000  # in one command, which keeps everybody else waiting
+_MOST_SHOWN = 10
+
+
+class WorkerDied(Exception):
+    """The last error of a message that raised none."""
+
+
+class Ledger:
+    def __init__(
+        self, backend: Backend, identity: Identity, schedule: Schedule, options: Options
+    ) -> None:
+        self._backend = backend
+        self._me = identity
+        self._schedule = schedule
+        self._options = options
+
+    # ---- Starting again ----
+
+    def begin(self, lane: Lane, claim: Claim) -> Message | None:
+        """Count another attempt at a claim that was taken, and return it if it is to be handled."""
+        try:
+            message, error = self._prepare(lane, claim)
+        except BaseException:
+            self._schedule.add_claims(lane, [claim])
+            self._schedule.abandon(lane)
+            raise
+        if message is None:
+            self._schedule.forget(lane, [claim.id])
+            self._schedule.abandon(lane)
+        elif error is not None:
+            self._schedule.finish(message, error)
+        return message if error is None else None
+
+    def _prepare(self, lane: Lane, claim: Claim) -> tuple[Message | None, Exception | None]:
+        fields = self._backend.raw_fields(lane.group.stream, claim.id)
+        heir = self._me.alone if claim.suspect else self._me.name
+        attempt = claim.attempts if claim.guilty else claim.attempts + 1
+        owner = self._owner_of(lane, claim.id)
+        lost, gone = self._backend.transfer(lane.group, [claim.id], owner, heir, attempts=attempt)
+        if lost or gone or fields is None:
+            self.write_off(lane, owner, gone)
+            return None, None
+        if claim.suspect:
+            lane.alone.add(claim.id)
+        else:
+            lane.alone.discard(claim.id)
+
+        message = Message(claim.id, {}, lane.key, attempt)
+        if claim.guilty:
+            return message, WorkerDied("its worker died or hung while it was handling nothing else")
+        try:
+            decode = self._backend.as_returned
+            message.fields = {decode(name): decode(value) for name, value in fields.items()}
+        except UnicodeDecodeError as error:
+            return message, error
+        return message, None
+
+    def write_off(self, lane: Lane, owner: bytes, ids: Sequence[Id]) -> None:
+        """Clear pending entries that were trimmed or deleted, and so can never be handled."""
+        if ids:
+            kept = set(self._backend.ack(lane.group, owner, ids))
+            if cleared := [id for id in ids if id not in kept]:
+                log.error("%s: trimmed or deleted before being handled", describe(lane, cleared))
+
+    # ---- Ending ----
+
+    def record(self, lane: Lane) -> None:
+        """Write down how the finished handlers ended."""
+        succeeded, failed = self._schedule.outcomes(lane)
+        try:
+            if succeeded:
+                self._record_successes(lane, succeeded, failed)
+            while failed:
+                self._record_failure(lane, failed[0])
+                del failed[0]
+        except Exception as error:
+            if code_of(error) != "STREAMFULL":
+                raise
+            if not lane.record_at:
+                log.warning("%s: waiting for room: %s", describe(lane), error)
+            lane.record_at = monotonic() + FULL_PAUSE
+        else:
+            lane.record_at = 0
+        finally:
+            if succeeded or failed:
+                self._schedule.restore(lane, succeeded, failed)
+
+    def _record_successes(self, lane: Lane, messages: list[Message], failed: list[Failure]) -> None:
+        """Remove from `messages` each that is acked, or moved to `failed`."""
+        try:
+            self._ack(lane, messages)
+            messages.clear()
+            return
+        except Exception as error:
+            if not _blames_output(error):
+                raise
+        # Some message's output was refused. Those without any need not wait for it.
+        self._ack(lane, [message for message in messages if not message._outputs])
+        messages[:] = [message for message in messages if message._outputs]
+        while messages:
+            try:
+                self._ack(lane, messages[:1])
+            except Exception as error:
+                if is_passing(error) or not _blames_output(error):
+                    raise
+                failed.append(Failure(messages[0], error, shared=False))
+            del messages[0]
+
+    def _ack(self, lane: Lane, messages: list[Message]) -> None:
+        ids = [message.id for message in messages]
+        outputs = {message.id: message._outputs for message in messages if message._outputs}
+        for owner, owned in self._by_owner(lane, ids):
+            its_outputs = {id: outputs[id] for id in owned if id in outputs} if outputs else None
+            if lost := self._backend.ack(lane.group, owner, owned, its_outputs):
+                log.warning("%s: handled, but no longer this worker's to ack", describe(lane, lost))
+        self._let_go(lane, ids)
+
+    def _record_failure(self, lane: Lane, failure: Failure) -> None:
+        message, error, shared = failure
+        if shared or message.attempt < self._options.max_attempts:
+            self._retry_later(lane, message, error)
+            return
+        own = self._backend.raw_fields(lane.group.stream, message.id)
+        if own is None:  # it was trimmed while it ran
+            own = {_salvage(name): _salvage(value) for name, value in message.fields.items()}
+        try:
+            lost = self._bury(lane, failure, own)
+        except Exception as refusal:
+            if is_passing(refusal) or not _blames_output(refusal):
+                raise
+            lost = self._bury(lane, failure, {})  # too large to copy, but its ID leads to it
+        self._let_go(lane, [message.id])
+        log.error(
+            "%s: attempt %d failed; %s",
+            describe(lane, [message.id]),
+            message.attempt,
+            "no longer this worker's" if lost else f"moved to {show(lane.dead_letter)}",
+            exc_info=error,
+        )
+
+    def _bury(self, lane: Lane, failure: Failure, own: dict[bytes, bytes]) -> list[Id]:
+        message = failure.message
+        reason = "".join(traceback.format_exception_only(failure.error)).strip()
+        letter = Output(lane.dead_letter, dead_letter_fields(own, lane.group, message, reason))
+        owner = self._owner_of(lane, message.id)
+        return self._backend.ack(lane.group, owner, [message.id], {message.id: [letter]})
+
+    def _retry_later(self, lane: Lane, message: Message, error: BaseException) -> None:
+        if message.id in lane.alone:  # what kills the worker from now on is not this message
+            _, gone = self._backend.transfer(
+                lane.group, [message.id], self._me.alone, self._me.name
+            )
+            if not gone:
+                lane.alone.discard(message.id)
+        backoff = self._options.backoff_after(message.attempt)
+        if message.id in lane.held:
+            claim = Claim(message.id, message.attempt, monotonic() + backoff)
+            self._schedule.add_claims(lane, [claim])
+        self._schedule.recorded(lane, 1)
+        log.warning(
+            "%s: attempt %d failed; trying again in %.2f s",
+            describe(lane, [message.id]),
+            message.attempt,
+            backoff,
+            exc_info=error,
+        )
+
+    def _let_go(self, lane: Lane, ids: list[Id]) -> None:
+        if lane.alone:
+            lane.alone.difference_update(ids)
+        self._schedule.recorded(lane, len(ids), ids)
+
+    # ---- Leases ----
+
+    def renew(self, lane: Lane) -> None:
+        for owner, ids in self._by_owner(lane, self._schedule.held(lane)):
+            lost, _ = self._backend.transfer(lane.group, ids, owner, owner)
+            if lost:
+                log.warning("%s: taken over by another consumer", describe(lane, lost))
+                self._schedule.forget(lane, lost)
+                lane.alone.difference_update(lost)
+                if lane.ordered:  # what is left may come after what was lost
+                    self.hand_back(lane)
+
+    def hand_back(self, lane: Lane) -> None:
+        """Release all that has not started. A fresh entry gets its attempt back."""
+        fresh, claimed = self._schedule.withdraw(lane)
+        self.release(lane, fresh, attempts=0)
+        self.release(lane, claimed)
+
+    def release(self, lane: Lane, ids: list[Id], attempts: int = KEEP_COUNT) -> None:
+        for owner, owned in self._by_owner(lane, ids):
+            _, gone = self._backend.transfer(lane.group, owned, owner, RELEASED, attempts=attempts)
+            self.write_off(lane, owner, gone)
+        lane.alone.difference_update(ids)
+
+    def _owner_of(self, lane: Lane, id: Id) -> bytes:
+        return self._me.alone if id in lane.alone else self._me.name
+
+    def _by_owner(self, lane: Lane, ids: list[Id]) -> Iterator[tuple[bytes, list[Id]]]:
+        """Split IDs into the lists for one command each."""
+        if lane.alone and (alone := [id for id in ids if id in lane.alone]):
+            ids = [id for id in ids if id not in lane.alone]
+            yield self._me.alone, alone
+        for start in range(0, len(ids), _MOST_IDS):
+            yield self._me.name, ids[start : start + _MOST_IDS]
+
+
+def describe(lane: Lane, ids: Sequence[Id] = ()) -> str:
+    """Return how a line of the log begins."""
+    words = [f"{show(lane.group.stream)}/{show(lane.group.name)}", *map(show, ids[:_MOST_SHOWN])]
+    if len(ids) > _MOST_SHOWN:
+        words.append(f"and {len(ids) - _MOST_SHOWN} more")
+    return " ".join(words)
+
+
+def _blames_output(error: Exception) -> bool:
+    if code_of(error) == "STREAMFULL":
+        return True
+    return is_refusal(error) and not is_passing(error) and not is_missing_group(error)
+
+
+def _salvage(value: object) -> bytes:
+    """Encode a field that a handler may have replaced with anything."""
+    return encode(value if isinstance(value, (str, bytes)) else repr(value))
