@@ -69,6 +69,31 @@ RS_MUST_CHECK rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err);
  */
 bool rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds);
 
+/* The wake slots of any number of blocked jobs that do not stand in line, for one thread to wait on
+ * while another changes the set. All zeros is empty. */
+typedef struct {
+    _Atomic uint64_t slots;
+    _Atomic uint32_t values[RS_WAKE_SLOTS]; /* the `wake_value` of each slot's first job */
+} rs_watch;
+
+/* A waiting thread may miss news from before this call, so ask rs_db_news() after it. */
+static inline void rs_watch_add(rs_watch *watch, const rs_job *job) {
+    if (watch->slots >> job->wake_slot & 1) return;
+    watch->values[job->wake_slot] = job->wake_value;
+    watch->slots |= 1ull << job->wake_slot;
+}
+
+static inline void rs_watch_remove(rs_watch *watch, uint64_t slots) {
+    watch->slots &= ~slots;
+}
+
+/* A bit for each watched slot whose jobs may have something to read. Takes no lock. */
+uint64_t rs_db_news(const rs_db *db, const rs_watch *watch);
+
+/* Sleeps until there is such news, which it returns, or gives up early. Some job must have been
+ * blocked on this handle before. */
+bool rs_db_await_news(rs_db *db, const rs_watch *watch);
+
 /* Ends a job's standing in line. Returns whether it was served there. */
 bool rs_db_leave_line(rs_db *db, rs_job *job);
 

@@ -8,6 +8,7 @@ enum {
     QUICK_CATCH_UP = 64 << 10, /* bytes of frames that rs_db_try() will apply */
     OWNER_PROBE_US = 10000,    /* how often a waiter looks whether the owner is dead */
     OPENING_POLL_US = 1000,
+    FALSE_ALARM_US = 200, /* for which a watcher spares the writers of other streams their wakes */
     IDLE_CHECKPOINTER_US = 2000, /* how often a writer on a full disk looks whether one is done */
     LETTING_GO_US = 400000,      /* in which other handles unmap what a checkpoint has removed */
 };
@@ -96,12 +97,17 @@ RS_INLINE rs_status enter(rs_db *db, bool writes, manner how, rs_error *err) {
 /* ---- After ---- */
 
 /* Changes the words of slots that have waiters, before the frame is published: if we die before
- * waking them, they notice the change when they next look. */
+ * waking them, they notice the change when they next look.
+ *
+ * RS_WAKE_ANY comes last. A watcher marks that word without the lock and then reads the others, so
+ * either we see its mark or it sees our changes. That takes sequential consistency on both sides.
+ */
 static inline uint64_t raise_wake_words(rs_shared *shared, uint64_t slots) {
     uint64_t waited_on = 0;
-    for (; slots; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
-        uint32_t word = atomic_load_explicit(&shared->wake[slot], memory_order_relaxed);
+    _Static_assert(RS_WAKE_ANY == 0, "slots are taken from the highest down");
+    for (int slot; slots; slots ^= 1ull << slot) {
+        slot = 63 - __builtin_clzll(slots);
+        uint32_t word = shared->wake[slot];
         if (!(word & 1)) continue;
         shared->wake[slot] = word + 1;
         waited_on |= 1ull << slot;
@@ -313,6 +319,26 @@ bool rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds) {
     _Atomic uint32_t *word = job->wake_word;
     if (!db->closing) rs_os_wait(word, job->wake_value, RS_MIN(microseconds, RS_LONGEST_WAIT_US));
     return *word != job->wake_value || db->closing || db->shared->failed;
+}
+
+uint64_t rs_db_news(const rs_db *db, const rs_watch *watch) {
+    uint64_t slots = watch->slots, news = 0;
+    if (!slots || db->closing || db->shared->failed) return slots;
+    for (; slots; slots &= slots - 1) {
+        int slot = __builtin_ctzll(slots);
+        if (db->shared->wake[slot] != watch->values[slot]) news |= 1ull << slot;
+    }
+    return news;
+}
+
+bool rs_db_await_news(rs_db *db, const rs_watch *watch) {
+    _Atomic uint32_t *any = &db->shared->wake[RS_WAKE_ANY];
+    uint32_t marked = atomic_fetch_or(any, 1) | 1;
+    if (rs_db_news(db, watch)) return true;
+    rs_os_wait(any, marked, RS_LONGEST_WAIT_US);
+    if (rs_db_news(db, watch)) return true;
+    rs_os_sleep_us(FALSE_ALARM_US);
+    return false;
 }
 
 bool rs_db_leave_line(rs_db *db, rs_job *job) {

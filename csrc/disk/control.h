@@ -60,7 +60,7 @@ typedef struct {
     _Atomic rs_position marked;
     _Atomic int64_t marked_at; /* steady microseconds */
 
-    /* Odd while a reader waits on it. Changed only under the lock. */
+    /* Odd while a reader waits on it. Changed only under the lock, but see rs_db_await_news(). */
     _Alignas(128) _Atomic uint32_t wake[RS_WAKE_SLOTS];
 
     char damage[1024]; /* the message, once `damaged` is set */
