@@ -3,7 +3,7 @@
 # make soak [SEED=7]            kill -9 producers and consumers 1,000 times
 # make bench [ARGS=--help]      compare with Redis, burner-redis and SQLite
 # make lint                     check formatting and types
-# make format                   fix formatting
+# make format                   fix formatting, and derive the stubs of rstream.asyncio
 # make clean                    remove the virtual environment and all that was built
 #
 # Each target creates the virtual environment if it must, and rebuilds the engine if it is stale.
@@ -38,10 +38,12 @@ lint: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/ruff format --check .
 	@echo cython-lint; PATH="$(BIN):$$PATH" cython-lint $(CYTHON) # it runs pycodestyle by name
 	@echo clang-format; $(BIN)/clang-format --dry-run -Werror $(CORE) $(C_TESTS)
+	$(BIN)/python tools/async_stubs.py --check
 	$(BIN)/mypy --strict rstream
 	$(BIN)/python -m mypy.stubtest rstream
 
 format: $(VENV)/.tools
+	$(BIN)/python tools/async_stubs.py
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
 	@echo clang-format; $(BIN)/clang-format -i $(CORE) $(C_TESTS)

@@ -10,8 +10,6 @@ b'1-0'
 
 from __future__ import annotations
 
-import os
-
 from rstream._connect import connect
 from rstream._engine.client import Client
 from rstream._engine.column_batch import ColumnBatch
@@ -27,6 +25,7 @@ from rstream._errors import (
     StreamFullError,
     WatchError,
 )
+from rstream._open import open_store
 
 TYPE_CHECKING = False  # importing `typing` would take longer than importing all of rstream
 if TYPE_CHECKING:
@@ -102,11 +101,4 @@ def open(
 
     With `decode_responses`, keys, IDs, fields and values come back as `str`, decoded from UTF-8.
     """
-    if not isinstance(path, (str, bytes, os.PathLike)):
-        raise TypeError(f"path must name a directory or be ':memory:', not {path!r}")
-    directory = os.fsencode(path)
-    if not directory or b"\0" in directory:
-        raise ValueError(f"path must name a directory or be ':memory:', not {path!r}")
-    if sync not in ("always", "everysec", "never"):
-        raise ValueError(f"sync must be 'always', 'everysec' or 'never', not {sync!r}")
-    return Store(None if directory == b":memory:" else directory, sync, decode_responses)
+    return open_store(path, sync, decode_responses, join=True)

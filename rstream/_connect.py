@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-import rstream
+from rstream._open import open_store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def connect(
             f"{', '.join(f'{scheme}://' for scheme in _SCHEMES)}; "
             "if it is a directory, give its absolute path"
         )
-    return rstream.open(url, sync=sync, decode_responses=decode_responses)
+    return open_store(url, sync, decode_responses, join=True)
 
 
 def _resembles_url(address: str) -> bool:

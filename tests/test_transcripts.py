@@ -1,12 +1,15 @@
 """Commands answer as Redis 8.10 did in the recordings of tests/transcripts."""
 
+import asyncio
 import json
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import rstream
+import rstream.asyncio
 from support.streams import snapshot
 
 SCENARIOS = [
@@ -21,25 +24,33 @@ each_scenario = pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda each: 
 
 @each_scenario
 def test_store_in_memory_answers_as_redis_did(scenario, store):
-    replay(scenario, store.client())
+    replay(scenario, store.client().execute_command)
 
 
 @each_scenario
 def test_store_on_disk_answers_as_redis_did_and_reopens_unchanged(scenario, tmp_path):
     with rstream.open(tmp_path, sync="never") as store:
-        replay(scenario, store.client())
+        replay(scenario, store.client().execute_command)
         before = snapshot(store)
     with rstream.open(tmp_path, sync="never") as store:
         assert snapshot(store) == before
 
 
-def replay(scenario, client):
+@each_scenario
+def test_awaited_store_answers_as_redis_did(scenario):
+    store = rstream.asyncio.open()
+    client = store.client()
+    with closing(asyncio.new_event_loop()) as loop, store.store:
+        replay(scenario, lambda *args: loop.run_until_complete(client.execute_command(*args)))
+
+
+def replay(scenario, execute):
     for number, step in enumerate(scenario["steps"], start=1):
         if "sleep_ms" in step:
             time.sleep(step["sleep_ms"] / 1000)
             continue
         try:
-            reply = client.execute_command(*step["send"])
+            reply = execute(*step["send"])
         except rstream.ResponseError as error:
             reply = error
         recorded = step["reply"]

@@ -1,11 +1,12 @@
 """The tables, in the order in which they are printed."""
 
-from benchmarks.tables import bulk, columns, durable, memory, scale, sharing, speed
+from benchmarks.tables import awaited, bulk, columns, durable, memory, scale, sharing, speed
 
 TABLES = (
     speed.TABLE,
     memory.TABLE,
     durable.TABLE,
+    awaited.TABLE,
     bulk.TABLE,
     columns.TABLE,
     sharing.TABLE,

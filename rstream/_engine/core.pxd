@@ -240,6 +240,7 @@ cdef extern from "state/state.h" nogil:
     rs_consumer *rs_state_consumer(const rs_state *state, const rs_group *group, rs_slice name)
     uint64_t rs_state_version(const rs_state *state, rs_slice key)
     unsigned rs_wake_slot(uint64_t hash)
+    void rs_state_wake(rs_state *state, const rs_stream *stream)
 
 
 cdef extern from "db/effect.h" nogil:

@@ -44,6 +44,13 @@ cdef extern from "db/db.h" nogil:
         uint32_t wake_value
         rs_position position
 
+    enum:
+        RS_WAKE_SLOTS
+
+    ctypedef struct rs_watch:
+        uint64_t slots
+
+    bint rs_position_before(rs_position a, rs_position b)
     void rs_job_init(rs_job *job, rs_status (*run)(rs_job *, rs_txn *) noexcept nogil, bint writes)
     rs_status rs_db_open(const char *path, rs_sync_mode mode, rs_db **out, rs_error *err)
     rs_status rs_db_close(rs_db *db, rs_error *err)
@@ -51,6 +58,10 @@ cdef extern from "db/db.h" nogil:
     rs_status rs_db_try(rs_db *db, rs_job *job, rs_error *err)
     rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err)
     bint rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds)
+    void rs_watch_add(rs_watch *watch, const rs_job *job)
+    void rs_watch_remove(rs_watch *watch, uint64_t slots)
+    uint64_t rs_db_news(const rs_db *db, const rs_watch *watch)
+    bint rs_db_await_news(rs_db *db, const rs_watch *watch)
     bint rs_db_leave_line(rs_db *db, rs_job *job)
     bint rs_db_is_settled(const rs_db *db, rs_position position)
     rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *err)

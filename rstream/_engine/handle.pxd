@@ -1,4 +1,5 @@
 cimport cython
+from libc.stdint cimport int64_t
 
 from rstream._engine.core cimport rs_error, rs_status
 from rstream._engine.db cimport rs_db, rs_job, rs_position
@@ -44,3 +45,13 @@ cdef void prepare_job(Task *task) noexcept nogil
 
 # How a job that wrote to a call's reply has ended, given that writing may have run out of memory.
 cdef rs_status reply_status(const Call *call, rs_status status) noexcept nogil
+
+# For a call that has just blocked for the first time: in steady microseconds, or INT64_MAX.
+cdef int64_t deadline_of(const Call *call) noexcept nogil
+cdef rs_status time_out(Call *call) noexcept nogil  # answers it, once that has passed
+
+cdef int log_notice(Handle self) except -1  # may wait for the handle's mutex
+
+
+cdef inline bint is_heavy(Request request, const Session *session) noexcept:
+    return request.is_heavy() or session != NULL and session.queue.size > 4096

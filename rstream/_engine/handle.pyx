@@ -37,7 +37,7 @@ cdef dict SYNC_MODES = {
 
 @cython.final
 cdef class Handle:
-    def __cinit__(self, bytes path, sync, bint decode):
+    def __cinit__(self, bytes path, sync, bint decode, bint join):
         cdef rs_error err
         cdef rs_sync_mode mode = SYNC_MODES[sync]
         cdef char *directory = NULL if path is None else <char *>path
@@ -47,8 +47,9 @@ cdef class Handle:
         if status != RS_OK:
             raise_failure(status, &err)
         self.decode = decode
-        catch_up(self, &err)
-        log_notice(self)
+        if join:  # or else the first job does
+            catch_up(self, &err)
+            log_notice(self)
 
     def __dealloc__(self):
         if self.db != NULL:
@@ -122,9 +123,8 @@ cdef class Handle:
         prepare_call(&task.call, request, session)
         prepare_job(&task)
         cdef int status
-        cdef bint heavy = request.is_heavy() or session != NULL and session.queue.size > 4096
         try:
-            status = self.complete(&task, heavy)
+            status = self.complete(&task, is_heavy(request, session))
         finally:
             if session != NULL:
                 session_settle(session)
@@ -225,6 +225,7 @@ cdef void prepare_call(Call *call, Request request, Session *session) noexcept:
     call.err = &request.err
     call.session = session
     call.protocol = 2
+    call.takings = NULL
 
 
 cdef void prepare_job(Task *task) noexcept nogil:
@@ -258,11 +259,9 @@ cdef rs_status reply_status(const Call *call, rs_status status) noexcept nogil:
 cdef int block(Handle self, Task *task) except -1:
     """Wait and run the task again, for as long as it is blocked."""
     cdef Call *call = &task.call
-    cdef int64_t deadline = INT64_MAX
+    cdef int64_t deadline = deadline_of(call)
     cdef int status = RS_BLOCKED
     cdef bint due, served
-    if 0 < call.timeout < INT64_MAX // 2000:
-        deadline = rs_os_steady_us() + call.timeout * 1000
     try:
         while status == RS_BLOCKED and rs_os_steady_us() < deadline:
             with nogil:
@@ -277,6 +276,16 @@ cdef int block(Handle self, Task *task) except -1:
         return status
     if served:
         return self.perform(&task.job, call.err, False)
+    return time_out(call)
+
+
+cdef int64_t deadline_of(const Call *call) noexcept nogil:
+    if 0 < call.timeout < INT64_MAX // 2000:
+        return rs_os_steady_us() + call.timeout * 1000
+    return INT64_MAX
+
+
+cdef rs_status time_out(Call *call) noexcept nogil:
     rs_reply_nil_array(call.reply)
     return reply_status(call, RS_OK)
 

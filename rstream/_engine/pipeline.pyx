@@ -7,7 +7,7 @@ makes no Python object and running copies nothing.
 from rstream._engine.commands cimport Commands
 from rstream._engine.conversation cimport Conversation
 from rstream._engine.core cimport (
-    RS_OK, RS_REFUSED, RS_TOKEN_ERROR, rs_buf, rs_buf_extend, rs_buf_free, rs_reply_error,
+    RS_OK, RS_REFUSED, RS_TOKEN_ERROR, rs_buf_extend, rs_buf_free, rs_reply_error,
     rs_reply_truncate, rs_slice, rs_status, rs_txn,
 )
 from rstream._engine.db cimport rs_job, rs_job_init
@@ -29,22 +29,8 @@ cdef enum:
     LONGEST_SHOWN = 100  # characters of a command, in an error
 
 
-ctypedef struct Transaction:
-    rs_job job
-    Call call
-    const Session *session
-    const Queued *queue
-    size_t count
-    bint watches_broke
-
-
 cdef class Batch:
     """Commands that are waiting for execute()."""
-
-    cdef Request request
-    cdef rs_buf queue  # of Queued, whose `argv` is set when they run
-    cdef list shapes
-    cdef size_t queued_size  # of the arguments of whole commands
 
     def __cinit__(self):
         self.request = Request.__new__(Request)
@@ -53,19 +39,9 @@ cdef class Batch:
     def __dealloc__(self):
         rs_buf_free(&self.queue)
 
-    cdef Queued *commands(self) noexcept:
-        return <Queued *>self.queue.data
 
-
-cdef class Pipeline(Commands):
-    """Queues commands for `execute`, as redis-py's does. For one thread at a time.
-
-    Between `watch` and `multi`, commands run at once and return their results.
-    """
-
-    cdef Conversation conversation
-    cdef Batch batch
-    cdef bint transaction, watching, in_multi
+cdef class Queueing(Commands):
+    """What a pipeline is apart from how it runs its commands."""
 
     def __cinit__(self, handle, transaction):
         self.conversation = Conversation(handle)
@@ -76,12 +52,6 @@ cdef class Pipeline(Commands):
     def __class_getitem__(cls, item, /):
         return cls
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *exc_info):
-        self.reset()
-
     def __len__(self):
         return len(self.batch.shapes)
 
@@ -89,15 +59,21 @@ cdef class Pipeline(Commands):
         return True
 
     cdef object finish(self, Request request, shape):
+        if not self.in_multi and is_watch(request):
+            return self.start_watching(request, shape)
+        if self.watching and not self.in_multi:
+            return self.run_at_once(request, shape)
         try:
-            if not self.in_multi and is_watch(request):
-                return start_watching(self, request, shape)
-            if self.watching and not self.in_multi:
-                return self.conversation.handle.execute(request, NULL, shape)
             enqueue(self.batch, request, shape)
             return self
         finally:
             self.recycle(request)
+
+    cdef object start_watching(self, Request request, shape):
+        raise NotImplementedError
+
+    cdef object run_at_once(self, Request request, shape):
+        raise NotImplementedError
 
     def watch(self, *names):
         """Make `execute` raise WatchError if any of these keys changes before it."""
@@ -107,13 +83,6 @@ cdef class Pipeline(Commands):
         request.add_each(names)
         return self.finish(request, bool)
 
-    def unwatch(self):
-        """End all watches. After `multi` it is too late for that."""
-        if not self.in_multi:
-            self.conversation.forget()
-            self.watching = False
-        return True
-
     def multi(self):
         """Start queueing again after `watch`. What is queued runs as a transaction."""
         if self.in_multi:
@@ -121,6 +90,40 @@ cdef class Pipeline(Commands):
         if self.batch.shapes:
             raise ResponseError("Commands without an initial WATCH have already been issued")
         self.in_multi = True
+
+
+cdef class Pipeline(Queueing):
+    """Queues commands for `execute`, as redis-py's does. For one thread at a time.
+
+    Between `watch` and `multi`, commands run at once and return their results.
+    """
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exc_info):
+        self.reset()
+
+    cdef object start_watching(self, Request request, shape):
+        try:
+            result = self.conversation.execute(request, shape)
+        finally:
+            self.recycle(request)
+        self.watching = True
+        return result
+
+    cdef object run_at_once(self, Request request, shape):
+        try:
+            return self.conversation.handle.execute(request, NULL, shape)
+        finally:
+            self.recycle(request)
+
+    def unwatch(self):
+        """End all watches. After `multi` it is too late for that."""
+        if not self.in_multi:
+            self.conversation.forget()
+            self.watching = False
+        return True
 
     def reset(self):
         """Drop the queued commands and the watches."""
@@ -163,12 +166,6 @@ cdef bint is_watch(Request request) noexcept:
     return WATCH == (request.command or find_command(request.argv(), request.argc(), &request.err))
 
 
-cdef start_watching(Pipeline pipeline, Request request, shape):
-    result = pipeline.conversation.execute(request, shape)
-    pipeline.watching = True
-    return result
-
-
 cdef int enqueue(Batch batch, Request request, shape) except -1:
     cdef rs_slice *argv = request.argv()
     cdef size_t argc = request.argc()
@@ -207,9 +204,9 @@ cdef rs_status run_all(rs_job *job, rs_txn *txn) noexcept nogil:
     return reply_status(call, run_queued(call, transaction.queue, transaction.count))
 
 
-cdef int run_transaction(Handle handle, Batch batch, const Session *session) except -1:
+cdef int prepare_transaction(Transaction *transaction, Batch batch,
+                             const Session *session) except -1:
     cdef Request request = batch.request
-    cdef Transaction transaction
     cdef const Queued *queued
     cdef size_t i, count = len(batch.shapes)
     rs_job_init(&transaction.job, run_all, False)
@@ -223,39 +220,59 @@ cdef int run_transaction(Handle handle, Batch batch, const Session *session) exc
     transaction.session = session
     transaction.queue = batch.commands()
     transaction.count = count
+    return 0
 
-    cdef int status = handle.perform(&transaction.job, &request.err,
-                                     request.large is not None or count > LONGEST_WITH_GIL)
+
+cdef bint is_heavy_transaction(Batch batch) noexcept:
+    return batch.request.large is not None or len(batch.shapes) > LONGEST_WITH_GIL
+
+
+cdef int check_transaction(const Transaction *transaction, rs_status status) except -1:
     if status != RS_OK:
-        raise_failure(<rs_status>status, &request.err)
-    handle.settle(transaction.job.position, &request.err)
+        raise_failure(status, transaction.call.err)
     if transaction.watches_broke:
         raise WatchError("Watched variable changed.")
     return 0
 
 
-cdef int run_each(Handle handle, Batch batch) except -1:
-    """Run the commands as separate steps, which may block, with one sync after the last."""
+cdef int run_transaction(Handle handle, Batch batch, const Session *session) except -1:
+    cdef Transaction transaction
+    prepare_transaction(&transaction, batch, session)
+    cdef int status = handle.perform(&transaction.job, &batch.request.err,
+                                     is_heavy_transaction(batch))
+    if status == RS_OK:
+        handle.settle(transaction.job.position, &batch.request.err)
+    return check_transaction(&transaction, <rs_status>status)
+
+
+cdef void prepare_step(Task *task, Batch batch, size_t index) noexcept:
+    cdef const Queued *queued = &batch.commands()[index]
+    prepare_call(&task.call, batch.request, NULL)
+    task.command = queued.command
+    task.call.argv = queued.argv
+    task.call.argc = queued.argc
+    prepare_job(task)
+
+
+cdef int end_step(Batch batch, rs_status status) except -1:
     cdef Request request = batch.request
-    cdef Task task
-    cdef const Queued *queued
-    cdef Py_ssize_t i
-    cdef int status
-    prepare_call(&task.call, request, NULL)
-    for i in range(len(batch.shapes)):
-        queued = &batch.commands()[i]
-        task.command = queued.command
-        task.call.argv = queued.argv
-        task.call.argc = queued.argc
-        prepare_job(&task)
-        status = handle.complete(&task, request.large is not None)
-        if status == RS_REFUSED:
-            rs_reply_error(&request.reply, request.err.text)
-        elif status != RS_OK:
-            raise_failure(<rs_status>status, &request.err)
+    if status == RS_REFUSED:
+        rs_reply_error(&request.reply, request.err.text)
+    elif status != RS_OK:
+        raise_failure(status, &request.err)
     if request.reply.tokens.failed:
         raise MemoryError
-    return handle.settle(task.job.position, &request.err) if batch.shapes else 0
+    return 0
+
+
+cdef int run_each(Handle handle, Batch batch) except -1:
+    """Run the commands as separate steps, which may block, with one sync after the last."""
+    cdef Task task
+    cdef Py_ssize_t i
+    for i in range(len(batch.shapes)):
+        prepare_step(&task, batch, i)
+        end_step(batch, <rs_status>handle.complete(&task, batch.request.large is not None))
+    return handle.settle(task.job.position, &batch.request.err) if batch.shapes else 0
 
 
 cdef list collect(Handle handle, Batch batch, bint raise_on_error):

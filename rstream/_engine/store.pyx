@@ -34,11 +34,11 @@ cdef class Store(Commands):
     cdef object __weakref__
     cdef dict __dict__  # so that a test can patch a method, as on redis-py's client
 
-    def __cinit__(self, path, sync, decode_responses):
-        self._handle = Handle(path, sync, decode_responses)
+    def __cinit__(self, path, sync, decode_responses, join):
+        self._handle = Handle(path, sync, decode_responses, join)
         self.answers_at_once = True
 
-    def __init__(self, path, sync, decode_responses):
+    def __init__(self, path, sync, decode_responses, join):
         pass
 
     @classmethod

@@ -2,7 +2,9 @@
 
 from libc.stdint cimport int64_t
 
-from rstream._engine.core cimport rs_arena, rs_buf, rs_error, rs_reply, rs_slice, rs_status, rs_txn
+from rstream._engine.core cimport (
+    rs_arena, rs_buf, rs_error, rs_id, rs_reply, rs_slice, rs_status, rs_txn,
+)
 
 
 # One client's MULTI and WATCH. All zeros is a new one.
@@ -12,6 +14,17 @@ ctypedef struct Session:
     bint ending  # see session_settle()
     rs_buf queue, watches
     rs_arena arena
+
+
+ctypedef struct Taking:  # see handing_back.pyx
+    Taking *previous
+    rs_slice key, group, consumer
+    rs_id cursor  # the group's, before
+    int64_t entries_read  # likewise
+    int64_t time
+    bint no_ack
+    rs_id *ids
+    size_t count
 
 
 ctypedef struct Call:
@@ -24,6 +37,7 @@ ctypedef struct Call:
     Session *session  # NULL if the caller keeps no state
     int protocol  # 2 or 3, by which MAXSIZE counts
     bint may_block
+    Taking **takings  # if not NULL, XREADGROUP lists there the new entries that it delivers
 
     # A read that has nothing yet sets the three below and returns RS_BLOCKED with no reply. It is
     # run again, with `resumed`, when its wake slot has news and when the alarm comes. If the

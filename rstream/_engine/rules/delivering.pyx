@@ -10,6 +10,7 @@ from rstream._engine.core cimport (
 )
 from rstream._engine.rules.batches cimport Batch, add_to_batch, deliver_batch, empty_batch, one_more
 from rstream._engine.rules.call cimport Call
+from rstream._engine.rules.handing_back cimport note_taking
 from rstream._engine.rules.members cimport Member
 from rstream._engine.rules.paging cimport (
     Page, add_claimed_entry, add_dangling, add_entry, close_stream, is_measured, measure_entries,
@@ -69,6 +70,8 @@ cdef inline rs_status deliver_new(Call *call, const Member *member, const Terms 
             rs_reply_entries(call.reply, run)
         page.entries += run.count
         left -= run.count
+        if call.takings != NULL:
+            RS_TRY(note_taking(call, member, progress, terms.no_ack, ids, run.count))
         advance(&progress, stream, ids, run.count)
         if not terms.no_ack:
             RS_TRY(rs_effect_deliver(call.txn, stream, member.group, member.consumer, ids,

@@ -99,6 +99,7 @@ cdef rs_status run_queued(Call *call, const Queued *queue, size_t count) noexcep
     cdef rs_status status
     cdef size_t i, position
     inner.may_block = inner.resumed = False
+    inner.takings = NULL  # no part of a transaction is undone alone
     for i in range(count):
         inner.argv = queue[i].argv
         inner.argc = queue[i].argc

@@ -1,0 +1,1 @@
+"""Empty at run time. Its stub types the commands of `rstream.asyncio`."""
