@@ -39,6 +39,10 @@ RS_INLINE void load_each(rs_array_reader *reader, const rs_array *array, size_t 
 }
 
 static void load_words(rs_array_reader *reader, const rs_array *array) {
+    if (reader->in_a_run && array->width == 8 && array->stride == 8 && !array->big_endian) {
+        memcpy(reader->words, item_at(array, reader->places[0]), 8 * (size_t)reader->values.count);
+        return;
+    }
     bool is_signed = array->type != RS_ITEM_UNSIGNED && array->type != RS_ITEM_FLOAT;
     switch (array->width) {
     case 1: load_each(reader, array, 1, is_signed); break;
@@ -200,6 +204,7 @@ static void drop_nulls(rs_array_reader *reader, const rs_array *array) {
         int64_t place = reader->places[kept] = reader->places[next++];
         kept += reader->present[item] = has_value(&from, place);
     }
+    reader->in_a_run &= kept == reader->item_count;
     reader->values.count = kept;
 }
 
@@ -215,6 +220,7 @@ static rs_status follow_indices(rs_array_reader *reader, const rs_array *array, 
                                  index, length));
         reader->places[i] = offset + index;
     }
+    reader->in_a_run = false;
     drop_nulls(reader, array->dictionary);
     return RS_OK;
 }
@@ -259,9 +265,10 @@ static rs_status take_values(rs_array_reader *reader, const rs_array *array, rs_
 
 rs_status rs_array_read(rs_array_reader *reader, const rs_array *array, int64_t first,
                         uint32_t count, rs_error *err) {
-    RS_ASSERT(count <= RS_NODE_ENTRIES && first + count <= array->length);
+    RS_ASSERT(count >= 1 && count <= RS_NODE_ENTRIES && first + count <= array->length);
     reader->values = (rs_values){RS_VALUES_TEXT, count, .texts = reader->slices};
     reader->item_count = count;
+    reader->in_a_run = true;
     int64_t place = array->offset + first;
     for (size_t i = 0; i < count; i++) reader->places[i] = place++;
     drop_nulls(reader, array);

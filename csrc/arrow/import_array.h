@@ -59,11 +59,12 @@ typedef struct {
 
     /* The rest is private. */
     uint32_t item_count;
+    bool in_a_run; /* the places are consecutive */
     int64_t places[RS_NODE_ENTRIES], words[RS_NODE_ENTRIES];
     rs_slice slices[RS_NODE_ENTRIES];
 } rs_array_reader;
 
-/* Reads up to RS_NODE_ENTRIES items. RS_INVALID for one that has no text: a time beyond the
+/* Reads 1 to RS_NODE_ENTRIES items. RS_INVALID for one that has no text: a time beyond the
  * calendar, an index beyond the dictionary, a number that is no character. */
 RS_MUST_CHECK rs_status rs_array_read(rs_array_reader *reader, const rs_array *array, int64_t first,
                                       uint32_t count, rs_error *err);

@@ -1,30 +1,72 @@
 #include "codec/bitpack.h"
 
-rs_window rs_window_over(const uint64_t *words, uint32_t count) {
-    int64_t least = (int64_t)words[0], most = least;
-    for (uint32_t i = 1; i < count; i++) {
-        least = RS_MIN(least, (int64_t)words[i]);
-        most = RS_MAX(most, (int64_t)words[i]);
+rs_bounds rs_bounds_of(const int64_t *values, uint32_t count) {
+    enum { LANES = 8 }; /* with one least and one most, each comparison would wait for the last */
+    int64_t least[LANES], most[LANES];
+    for (size_t lane = 0; lane < LANES; lane++) least[lane] = most[lane] = values[0];
+    size_t done = 0;
+    for (; done + LANES <= count; done += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            least[lane] = RS_MIN(least[lane], values[done + lane]);
+            most[lane] = RS_MAX(most[lane], values[done + lane]);
+        }
     }
-    unsigned bits = rs_bit_length((uint64_t)most - (uint64_t)least);
-    return (rs_window){(uint64_t)least, rs_packed_width(bits)};
+    rs_bounds all = {values[0], values[0]};
+    for (size_t lane = 0; lane < LANES; lane++)
+        all = (rs_bounds){RS_MIN(all.least, least[lane]), RS_MAX(all.most, most[lane])};
+    for (; done < count; done++)
+        all = (rs_bounds){RS_MIN(all.least, values[done]), RS_MAX(all.most, values[done])};
+    return all;
+}
+
+rs_window rs_window_over(const uint64_t *words, uint32_t count) {
+    rs_bounds bounds = rs_bounds_of((const int64_t *)words, count);
+    unsigned bits = rs_bit_length((uint64_t)bounds.most - (uint64_t)bounds.least);
+    return (rs_window){(uint64_t)bounds.least, rs_packed_width(bits)};
 }
 
 static size_t packed_size(uint32_t count, unsigned width) {
     return ((size_t)count * width + 7) / 8;
 }
 
-/* Stores a whole word at each step and advances by the bytes that are complete: no branches. */
+typedef struct {
+    uint8_t *to;
+    uint64_t pending;
+    unsigned filled; /* bits of `pending`, fewer than 8 between steps */
+} bit_writer;
+
+/* Stores a whole word and advances by the bytes that are complete: no branches. */
+RS_INLINE void put_bits(bit_writer *out, uint64_t bits, unsigned width) {
+    out->pending |= bits << out->filled;
+    out->filled += width;
+    rs_store64(out->to, out->pending);
+    out->to += out->filled / 8;
+    out->pending = out->filled < 64 ? out->pending >> (out->filled & ~7u) : 0;
+    out->filled %= 8;
+}
+
+/* Each step waits for the one before, so it takes a `group` of words that are joined beforehand. */
+RS_INLINE void pack_groups(uint8_t *to, const uint64_t *words, uint32_t count, rs_window window,
+                           unsigned group) {
+    bit_writer out = {to, 0, 0};
+    uint64_t mask = rs_width_mask(window.width);
+    size_t done = 0;
+    for (; done + group <= count; done += group) {
+        uint64_t bits = 0;
+        for (unsigned i = 0; i < group; i++)
+            bits |= ((words[done + i] - window.base) & mask) << i * window.width;
+        put_bits(&out, bits, group * window.width);
+    }
+    for (; done < count; done++) put_bits(&out, (words[done] - window.base) & mask, window.width);
+}
+
 static void pack_narrow(uint8_t *to, const uint64_t *words, uint32_t count, rs_window window) {
-    uint64_t mask = rs_width_mask(window.width), pending = 0;
-    unsigned filled = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        pending |= ((words[i] - window.base) & mask) << filled;
-        filled += window.width;
-        rs_store64(to, pending);
-        to += filled / 8;
-        pending = filled < 64 ? pending >> (filled & ~7u) : 0;
-        filled %= 8;
+    if (4 * window.width <= RS_WIDEST_UNALIGNED) {
+        pack_groups(to, words, count, window, 4);
+    } else if (2 * window.width <= RS_WIDEST_UNALIGNED) {
+        pack_groups(to, words, count, window, 2);
+    } else {
+        pack_groups(to, words, count, window, 1);
     }
 }
 

@@ -38,6 +38,13 @@ static inline uint64_t rs_width_mask(unsigned width) {
     return width < 64 ? ((uint64_t)1 << width) - 1 : UINT64_MAX;
 }
 
+typedef struct {
+    int64_t least, most;
+} rs_bounds;
+
+/* Of one or more values. */
+rs_bounds rs_bounds_of(const int64_t *values, uint32_t count);
+
 /* The narrowest window over one or more words, taken as signed. */
 rs_window rs_window_over(const uint64_t *words, uint32_t count);
 

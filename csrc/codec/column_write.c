@@ -75,7 +75,9 @@ void rs_put_parsed(rs_buf *out, rs_encoder *encoder, const rs_form *as, const rs
     if (odd) fill_odd_places(encoder->numbers, encoder->is_odd, count);
     rs_put_byte(out, (uint8_t)as->kind);
     if (as->kind == RS_COLUMN_DECIMAL) {
-        rs_decimals_put(out, &encoder->ints, &as->style, encoder->numbers, encoder->scales, count);
+        if (as->has_one_scale) encoder->scales[0] = as->scale;
+        rs_decimals_put(out, &encoder->ints, &as->style, encoder->numbers, count, encoder->scales,
+                        as->has_one_scale ? 1 : count);
     } else {
         rs_patterned_put(out, &encoder->ints, &as->pattern, encoder->numbers, count);
     }

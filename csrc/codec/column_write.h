@@ -10,6 +10,8 @@ typedef struct {
     rs_column_kind kind;
     rs_decimal_style style;
     rs_pattern pattern;
+    bool has_one_scale; /* which is `scale`; the encoder's `scales` are then unset */
+    unsigned scale;
 } rs_form;
 
 static inline bool rs_too_many_odd(uint32_t odd, uint32_t count) {

@@ -179,11 +179,12 @@ uint32_t rs_decimals_align(rs_decimal_style *style, uint32_t count, int64_t *man
 /* ---- The stored form ---- */
 
 void rs_decimals_put(rs_buf *out, rs_ints_scratch *scratch, const rs_decimal_style *style,
-                     const int64_t *mantissas, const int64_t *scales, uint32_t count) {
+                     const int64_t *mantissas, uint32_t count, const int64_t *scales,
+                     uint32_t scale_count) {
     rs_put_string(out, style->prefix);
     rs_put_string(out, style->suffix);
     rs_put_byte(out, (uint8_t)style->kept_scale);
-    rs_ints_put(out, scratch, scales, count);
+    rs_ints_put(out, scratch, scales, scale_count);
     rs_ints_put(out, scratch, mantissas, count);
 }
 

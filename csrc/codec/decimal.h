@@ -34,8 +34,10 @@ uint32_t rs_decimals_parse(const rs_decimal_style *style, const rs_slice *values
 uint32_t rs_decimals_align(rs_decimal_style *style, uint32_t count, int64_t *mantissas,
                            int64_t *scales, bool *is_odd);
 
+/* There is a scale for each mantissa, or one for all. */
 void rs_decimals_put(rs_buf *out, rs_ints_scratch *scratch, const rs_decimal_style *style,
-                     const int64_t *mantissas, const int64_t *scales, uint32_t count);
+                     const int64_t *mantissas, uint32_t count, const int64_t *scales,
+                     uint32_t scale_count);
 
 typedef struct {
     rs_decimal_style style;

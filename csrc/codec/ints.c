@@ -91,15 +91,11 @@ static plan choose_plan(rs_ints_scratch *scratch, uint32_t count, plan plain) {
     plan best = plain;
     try_plans(&best, plain, sample, count);
 
-    int64_t least = INT64_MAX, most = INT64_MIN;
-    for (uint32_t i = 1; i < count; i++) {
-        int64_t delta = (int64_t)(terms[i] - terms[i - 1]);
-        least = RS_MIN(least, delta);
-        most = RS_MAX(most, delta);
-    }
-    unsigned width = rs_packed_width(rs_bit_length((uint64_t)most - (uint64_t)least));
+    uint64_t *differences = scratch->patches;
+    for (size_t i = 1; i < count; i++) differences[i - 1] = terms[i] - terms[i - 1];
+    rs_window window = rs_window_over(differences, count - 1);
     uint64_t anchor_bits = (uint64_t)(rs_block_count(count) + 2) * plain.window.width;
-    plan deltas = {{(uint64_t)least, width}, true, false, (uint64_t)count * width + anchor_bits};
+    plan deltas = {window, true, false, (uint64_t)count * window.width + anchor_bits};
     try_plans(&best, deltas, delta_sample, count);
     return best;
 }
@@ -149,11 +145,8 @@ static void put_terms(rs_buf *out, rs_ints_scratch *scratch, uint32_t count, pla
 
 void rs_ints_put(rs_buf *out, rs_ints_scratch *scratch, const int64_t *values, uint32_t count) {
     RS_ASSERT(count >= 1 && count <= RS_NODE_ENTRIES);
-    int64_t least = values[0], most = least;
-    for (uint32_t i = 1; i < count; i++) {
-        least = RS_MIN(least, values[i]);
-        most = RS_MAX(most, values[i]);
-    }
+    rs_bounds bounds = rs_bounds_of(values, count);
+    int64_t least = bounds.least, most = bounds.most;
     uint64_t span = (uint64_t)most - (uint64_t)least;
     rs_put_signed(out, least);
     rs_put_varint(out, span);

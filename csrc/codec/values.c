@@ -8,7 +8,8 @@
 /* Words as the numbers of a column. */
 typedef struct {
     rs_form as;
-    bool unaligned; /* each has a scale of its own */
+    bool mixed;     /* floats that no one scale fits: the odd ones are yet to be converted */
+    unsigned scale; /* of those that are not odd */
     uint32_t odd;
     uint64_t text_size; /* of those that are not odd */
     uint8_t model[RS_VALUE_ROOM];
@@ -44,15 +45,14 @@ static inline unsigned decimal_size(int64_t mantissa, unsigned scale) {
 /* The sum of decimal_size(). A column's numbers mostly have few different lengths, so it counts
  * those that reach each power of ten, which vectorises. */
 static uint64_t decimals_size(const int64_t *mantissas, uint32_t count, unsigned scale) {
-    uint64_t size = 0, any_bits = 0, all_bits = UINT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        size += mantissas[i] < 0;
-        any_bits |= magnitude_of(mantissas[i]);
-        all_bits &= magnitude_of(mantissas[i]);
-    }
-    unsigned fewest = RS_MAX(rs_count_digits(all_bits), scale + 1),
-             most = rs_count_digits(any_bits);
-    size += (uint64_t)count * (fewest + (scale > 0));
+    rs_bounds bounds = rs_bounds_of(mantissas, count);
+    uint64_t low = magnitude_of(bounds.least), high = magnitude_of(bounds.most);
+    bool spans_zero = bounds.least < 0 && bounds.most >= 0;
+    unsigned fewest = RS_MAX(rs_count_digits(spans_zero ? 0 : RS_MIN(low, high)), scale + 1);
+    unsigned most = rs_count_digits(RS_MAX(low, high));
+    uint64_t size = (uint64_t)count * (fewest + (scale > 0));
+    if (bounds.least < 0)
+        for (size_t i = 0; i < count; i++) size += mantissas[i] < 0;
     if (most > fewest + 4) {
         for (size_t i = 0; i < count; i++)
             size += RS_MAX(rs_count_digits(magnitude_of(mantissas[i])), fewest) - fewest;
@@ -65,20 +65,23 @@ static uint64_t decimals_size(const int64_t *mantissas, uint32_t count, unsigned
     return size;
 }
 
-static void set_scales(rs_encoder *encoder, uint32_t count, unsigned scale) {
-    for (size_t i = 0; i < count; i++) encoder->scales[i] = scale;
+static rs_form one_scale(unsigned scale, unsigned kept_scale) {
+    return (rs_form){RS_COLUMN_DECIMAL, .style.kept_scale = kept_scale, .has_one_scale = true,
+                     .scale = scale};
 }
 
 static void convert_scaled(rs_encoder *encoder, const rs_values *values, conversion *to) {
     memcpy(encoder->numbers, values->words, values->count * sizeof(int64_t));
-    set_scales(encoder, values->count, values->scale);
-    to->as = (rs_form){.kind = RS_COLUMN_DECIMAL, .style.kept_scale = RS_MAX_SCALE};
+    to->as = one_scale(values->scale, RS_MAX_SCALE);
     to->text_size = decimals_size(values->words, values->count, values->scale);
 }
 
 /* ---- Floats ---- */
 
 enum { SCALE_SAMPLES = 8 };
+
+/* Adding it rounds a smaller double to an integer, which is then in the low bits of the sum. */
+static const double ROUNDER = 0x1.8p52;
 
 /* The second largest scale in a sample, so that one precise outlier does not widen all the rest. */
 static unsigned guess_scale(const rs_values *values) {
@@ -100,16 +103,15 @@ static unsigned guess_scale(const rs_values *values) {
  * shortest form, but for trailing zeros. */
 static uint32_t scale_doubles(const int64_t *restrict words, uint32_t count, unsigned scale,
                               int64_t *restrict mantissas, bool *restrict is_odd) {
-    const double rounder = 0x1.8p52; /* adding it leaves an integer in the low bits */
     const double unit = (double)rs_power_of_ten(scale), least_without_exponent = 1e-4;
     uint32_t odd = 0;
     for (size_t i = 0; i < count; i++) {
         double value;
         memcpy(&value, &words[i], sizeof value);
-        double shifted = value * unit + rounder, whole = shifted - rounder, back = whole / unit;
+        double shifted = value * unit + ROUNDER, whole = shifted - ROUNDER, back = whole / unit;
         bool fits = (rs_load64(&back) == (uint64_t)words[i]) & (__builtin_fabs(whole) < 1e15) &
                     ((__builtin_fabs(value) >= least_without_exponent) | (words[i] == 0));
-        mantissas[i] = fits ? (int64_t)(rs_load64(&shifted) - rs_load64(&rounder)) : 0;
+        mantissas[i] = fits ? (int64_t)(rs_load64(&shifted) - rs_load64(&ROUNDER)) : 0;
         odd += is_odd[i] = !fits;
     }
     return odd;
@@ -131,20 +133,33 @@ static bool odd_at_any_scale(const rs_encoder *encoder, const rs_values *values)
     return true;
 }
 
+/* How many mantissas, of up to 15 digits, end in that many zeros. Such numbers are exact as
+ * doubles, whose arithmetic vectorises where that of 64-bit integers does not. */
+static uint32_t count_multiples(const int64_t *mantissas, uint32_t count, unsigned zeros) {
+    const double unit = (double)rs_power_of_ten(zeros), inverse = 1 / unit;
+    uint64_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        double number = (double)mantissas[i];
+        found += (number * inverse + ROUNDER - ROUNDER) * unit == number;
+    }
+    return (uint32_t)found;
+}
+
 /* For floats that scale_doubles() has brought to one scale. Odd ones have the mantissa 0. */
 static void keep_one_scale(rs_encoder *encoder, uint32_t count, unsigned scale, conversion *to) {
-    set_scales(encoder, count, scale);
-    to->as.style.kept_scale = 1;
+    to->as = one_scale(scale, 1);
     to->text_size = decimals_size(encoder->numbers, count, scale) - to->odd * decimal_size(0, 1);
-    for (uint32_t i = 0; i < count && scale > 1; i++) {
-        int64_t mantissa = encoder->numbers[i];
-        to->text_size -= scale - trim_zeros(&mantissa, scale);
+    for (unsigned zeros = 1; zeros < scale; zeros++) {
+        uint32_t found = count_multiples(encoder->numbers, count, zeros);
+        if (!found) break;
+        to->text_size -= found;
     }
 }
 
-/* Gives each float the scale of its own text. Those that are not marked as odd are at `scale`. */
-static void find_own_scales(rs_encoder *encoder, const rs_values *values, unsigned scale,
-                            conversion *to) {
+/* Finishes a mixed conversion: gives each float the scale of its own text. */
+static void find_own_scales(rs_encoder *encoder, const rs_values *values, conversion *to) {
+    const unsigned scale = to->scale;
+    to->as.kind = RS_COLUMN_DECIMAL;
     to->odd = 0;
     for (uint32_t i = 0; i < values->count; i++) {
         int64_t *mantissa = &encoder->numbers[i], *own = &encoder->scales[i];
@@ -165,7 +180,6 @@ static void find_own_scales(rs_encoder *encoder, const rs_values *values, unsign
 static void convert_floats(rs_encoder *encoder, const rs_values *values, conversion *to) {
     uint32_t count = values->count;
     unsigned scale = guess_scale(values);
-    to->as.kind = RS_COLUMN_DECIMAL;
     if (values->float_size == sizeof(double)) {
         to->odd = scale_doubles(values->words, count, scale, encoder->numbers, encoder->is_odd);
         if (!to->odd || odd_at_any_scale(encoder, values)) {
@@ -175,8 +189,8 @@ static void convert_floats(rs_encoder *encoder, const rs_values *values, convers
     } else {
         memset(encoder->is_odd, true, count);
     }
-    find_own_scales(encoder, values, scale, to);
-    to->unaligned = true;
+    to->mixed = true;
+    to->scale = scale;
 }
 
 /* ---- Dates and timestamps. Their digits, read as one number, are those of a pattern. ---- */
@@ -259,28 +273,30 @@ static uint64_t spell(const rs_values *values, const bool *chosen, rs_slice *tex
     return (uint64_t)(next - start);
 }
 
-/* Appends words as a column of numbers, or of text if too few fit. Returns the size of their text.
- */
-static uint64_t put_words(rs_buf *out, rs_encoder *encoder, const rs_values *values,
-                          rs_slice *texts, unsigned depth) {
-    uint32_t count = values->count;
-    conversion to = {0};
+static void convert(rs_encoder *encoder, const rs_values *values, conversion *to) {
+    *to = (conversion){0};
     if (values->kind == RS_VALUES_SCALED) {
-        convert_scaled(encoder, values, &to);
+        convert_scaled(encoder, values, to);
     } else if (values->kind == RS_VALUES_FLOAT) {
-        convert_floats(encoder, values, &to);
+        convert_floats(encoder, values, to);
     } else {
-        convert_times(encoder, values, &to);
+        convert_times(encoder, values, to);
     }
+}
 
-    if (to.odd < count && !rs_too_many_odd(to.odd, count)) {
-        uint64_t size = to.text_size + (to.odd ? spell(values, encoder->is_odd, texts) : 0);
-        uint32_t more = to.unaligned ? rs_decimals_align(&to.as.style, count, encoder->numbers,
-                                                         encoder->scales, encoder->is_odd)
-                                     : 0;
-        if (to.odd + more < count) {
+/* Appends a column of numbers, or of text if too few words fit. Returns the size of their text. */
+static uint64_t put_converted(rs_buf *out, rs_encoder *encoder, const rs_values *values,
+                              conversion *to, rs_slice *texts, unsigned depth) {
+    uint32_t count = values->count;
+    if (to->mixed) find_own_scales(encoder, values, to);
+    if (to->odd < count && !rs_too_many_odd(to->odd, count)) {
+        uint64_t size = to->text_size + (to->odd ? spell(values, encoder->is_odd, texts) : 0);
+        uint32_t more = to->mixed ? rs_decimals_align(&to->as.style, count, encoder->numbers,
+                                                      encoder->scales, encoder->is_odd)
+                                  : 0;
+        if (to->odd + more < count) {
             if (more) spell(values, encoder->is_odd, texts);
-            rs_put_parsed(out, encoder, &to.as, texts, count, to.odd + more, depth);
+            rs_put_parsed(out, encoder, &to->as, texts, count, to->odd + more, depth);
             return size;
         }
     }
@@ -298,29 +314,55 @@ static bool has_two_nans(const rs_values *values) {
     return nans > 1;
 }
 
-/* Writes the words again as a dictionary, with their bytes for keys, if that may beat the column at
- * `start`. */
-static void try_dictionary(rs_buf *out, rs_encoder *encoder, const rs_values *values,
-                           rs_slice *room, size_t start) {
-    size_t second = out->size;
-    if (!rs_numbers_are_wide(values->count, second - start)) return;
-    for (size_t i = 0; i < values->count; i++)
-        room[i] = (rs_slice){(const uint8_t *)&values->words[i], sizeof(int64_t)};
-    if (!rs_numbers_repeat(out, encoder, room, values->count, second - start)) return;
-
+/* A dictionary of words. Their bytes are its keys. */
+typedef struct {
+    rs_values distinct;
     int64_t words[RS_NODE_ENTRIES];
-    rs_values distinct = *values;
-    distinct.words = words;
-    distinct.count = rs_put_codes(out, encoder, room, values->count);
-    if (!distinct.count) return;
-    for (uint32_t i = 0; i < distinct.count; i++)
-        words[i] = (int64_t)rs_load64(encoder->distinct.keys[i].data);
-    if (has_two_nans(&distinct)) {
-        out->size = second;
-        return;
+} dictionary;
+
+/* Appends a dictionary up to its distinct values, and leaves the codes in the encoder's `numbers`.
+ * False, with nothing written, unless the words repeat enough to beat `rival_size` bytes. */
+static bool put_codes(rs_buf *out, rs_encoder *encoder, const rs_values *values, rs_slice *keys,
+                      size_t rival_size, dictionary *to) {
+    if (!rs_numbers_are_wide(values->count, rival_size)) return false;
+    for (size_t i = 0; i < values->count; i++)
+        keys[i] = (rs_slice){(const uint8_t *)&values->words[i], sizeof(int64_t)};
+    if (!rs_numbers_repeat(out, encoder, keys, values->count, rival_size)) return false;
+
+    size_t start = out->size;
+    to->distinct = *values;
+    to->distinct.words = to->words;
+    to->distinct.count = rs_put_codes(out, encoder, keys, values->count);
+    for (uint32_t i = 0; i < to->distinct.count; i++)
+        to->words[i] = (int64_t)rs_load64(encoder->distinct.keys[i].data);
+    if (to->distinct.count && !has_two_nans(&to->distinct)) return true;
+    out->size = start;
+    return false;
+}
+
+static void put_distinct(rs_buf *out, rs_encoder *encoder, const dictionary *from, rs_slice *room) {
+    conversion to;
+    convert(encoder, &from->distinct, &to);
+    put_converted(out, encoder, &from->distinct, &to, room, 2);
+}
+
+/* Mixed floats are slow to convert and pack badly, so if they repeat much, only the distinct ones
+ * are converted. Returns the size of the text of all, or 0 with nothing written. */
+static uint64_t put_if_repetitive(rs_buf *out, rs_encoder *encoder, const rs_values *values,
+                                  rs_slice *room) {
+    size_t start = out->size;
+    dictionary words;
+    if (!put_codes(out, encoder, values, room, values->count * values->float_size, &words))
+        return 0;
+    if (words.distinct.count > values->count / 3) {
+        out->size = start;
+        return 0;
     }
-    put_words(out, encoder, &distinct, room, 2);
-    rs_keep_smaller(out, start, second);
+    spell(&words.distinct, NULL, room);
+    uint64_t size = 0;
+    for (uint32_t i = 0; i < values->count; i++) size += room[encoder->numbers[i]].size;
+    put_distinct(out, encoder, &words, room);
+    return size;
 }
 
 uint64_t rs_values_put(rs_buf *out, rs_encoder *encoder, const rs_values *values) {
@@ -330,8 +372,22 @@ uint64_t rs_values_put(rs_buf *out, rs_encoder *encoder, const rs_values *values
     }
     rs_slice *room = spelling_room(out, encoder, values->count);
     if (!room) return 0;
+    conversion to;
+    convert(encoder, values, &to);
+    if (to.mixed) {
+        uint64_t size = put_if_repetitive(out, encoder, values, room);
+        if (size) return size;
+        convert(encoder, values, &to); /* the attempt has used the encoder's arrays */
+        return put_converted(out, encoder, values, &to, room, 1);
+    }
+
     size_t start = out->size;
-    uint64_t size = put_words(out, encoder, values, room, 1);
-    try_dictionary(out, encoder, values, room, start);
+    uint64_t size = put_converted(out, encoder, values, &to, room, 1);
+    size_t second = out->size;
+    dictionary words;
+    if (put_codes(out, encoder, values, room, second - start, &words)) {
+        put_distinct(out, encoder, &words, room);
+        rs_keep_smaller(out, start, second);
+    }
     return size;
 }
