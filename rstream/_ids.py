@@ -1,7 +1,6 @@
 """Arrays of entry IDs. Imports NumPy only when one is made."""
 
 import sys
-from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rstream._errors import DataError
@@ -10,7 +9,11 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-IdArray: TypeAlias = "NDArray[np.void]"
+    IdArray: TypeAlias = NDArray[np.void]
+else:
+    IdArray = Any
+
+_id_dtype: "np.dtype[np.void] | None" = None
 
 
 def import_numpy() -> Any:
@@ -21,14 +24,15 @@ def import_numpy() -> Any:
     return numpy
 
 
-@cache
 def id_dtype() -> "np.dtype[np.void]":
     """Return the dtype of an ID array, whose items are laid out as the core's `rs_id`."""
-    dtype: np.dtype[np.void] = import_numpy().dtype([("ms", "u8"), ("seq", "u8")])
-    return dtype
+    global _id_dtype
+    if _id_dtype is None:
+        _id_dtype = import_numpy().dtype([("ms", "u8"), ("seq", "u8")])
+    return _id_dtype
 
 
-def new_id_array(count: int) -> IdArray:
+def new_id_array(count: int) -> "IdArray":
     """Return an ID array whose items are yet to be set."""
     ids: IdArray = import_numpy().empty(count, id_dtype())
     return ids

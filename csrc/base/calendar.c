@@ -2,6 +2,8 @@
  * year, of its four years and of its four centuries. Months then repeat 31, 30, 31, 30, 31. */
 #include "base/calendar.h"
 
+#include "base/number.h"
+
 enum {
     MARCH_OF_YEAR_0 = -719468,
     DAYS_IN_400_YEARS = 146097,
@@ -138,8 +140,8 @@ bool rs_parse_timestamp(rs_slice text, int64_t *ticks, rs_time_form *form) {
     if (!valid || hour > 23 || minute > 59 || second > 59) return false;
 
     rs_time_unit unit = (rs_time_unit)(decimals / 3);
-    __extension__ __int128 seconds = days * RS_SECONDS_PER_DAY + hour * 3600 + minute * 60 + second;
-    __extension__ __int128 total = seconds * rs_ticks_per_second(unit) + fraction;
+    rs_int128 seconds = days * RS_SECONDS_PER_DAY + hour * 3600 + minute * 60 + second;
+    rs_int128 total = seconds * rs_ticks_per_second(unit) + fraction;
     if (total < INT64_MIN || total > INT64_MAX) return false;
     *ticks = (int64_t)total;
     *form = (rs_time_form){unit, utc};

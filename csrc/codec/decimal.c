@@ -5,13 +5,6 @@
 
 enum { MAX_DIGITS = 19 }; /* of a mantissa */
 
-/* clang-format off */
-static const uint64_t power_of_ten[MAX_DIGITS + 1] = {
-    1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000, 10000000000,
-    100000000000, 1000000000000, 10000000000000, 100000000000000, 1000000000000000,
-    10000000000000000, 100000000000000000, 1000000000000000000, 10000000000000000000u};
-/* clang-format on */
-
 /* ---- From text ---- */
 
 bool rs_decimal_style_of(rs_slice model, rs_decimal_style *style) {
@@ -30,8 +23,8 @@ static inline const uint8_t *scan_digits(const uint8_t *at, const uint8_t *end, 
     for (;;) {
         uint64_t word = rs_load_up_to_8(at, (size_t)(end - at));
         unsigned digits = rs_leading_digits(word);
-        if (!digits || *value >= power_of_ten[MAX_DIGITS - digits]) return at;
-        *value = *value * power_of_ten[digits] + rs_digits_value(word, digits);
+        if (!digits || *value >= rs_power_of_ten(MAX_DIGITS - digits)) return at;
+        *value = *value * rs_power_of_ten(digits) + rs_digits_value(word, digits);
         at += digits;
         if (digits < 8) return at;
     }
@@ -136,7 +129,7 @@ static inline bool rescale(int64_t mantissa, int64_t own_scale, unsigned scale, 
     uint64_t added = (uint64_t)(scale - own_scale);
     bool same_text = (own_scale == kept_scale) | ((own_scale > kept_scale) & (mantissa % 10 != 0));
     return same_text && added < MAX_DIGITS &&
-           !__builtin_mul_overflow(mantissa, (int64_t)power_of_ten[added], out);
+           !__builtin_mul_overflow(mantissa, (int64_t)rs_power_of_ten(added), out);
 }
 
 uint32_t rs_decimals_align(rs_decimal_style *style, uint32_t count, int64_t *mantissas,
@@ -220,7 +213,7 @@ size_t rs_decimals_room(const rs_decimals *decimals, uint32_t count) {
 /* Writes the point and `scale` decimals. */
 static inline void format_fraction(uint8_t *point, uint64_t fraction, unsigned scale) {
     if (scale < MAX_DIGITS) {
-        rs_format_u64(point, power_of_ten[scale] + fraction); /* the 1 falls on the point */
+        rs_format_u64(point, rs_power_of_ten(scale) + fraction); /* the 1 falls on the point */
     } else {
         memset(point + 1, '0', scale);
         rs_format_u64(point + 1 + scale - rs_count_digits(fraction), fraction);
@@ -232,7 +225,7 @@ static inline uint8_t *format_decimal(uint8_t *to, int64_t mantissa, unsigned sc
                                       unsigned kept_scale) {
     if (!scale) return rs_format_i64(to, mantissa);
     uint64_t magnitude = mantissa < 0 ? 0 - (uint64_t)mantissa : (uint64_t)mantissa;
-    uint64_t unit = power_of_ten[RS_MIN(scale, (unsigned)MAX_DIGITS)];
+    uint64_t unit = rs_power_of_ten(RS_MIN(scale, (unsigned)MAX_DIGITS));
     *to = '-';
     uint8_t *point = rs_format_u64(to + (mantissa < 0), magnitude / unit);
     format_fraction(point, magnitude % unit, scale);

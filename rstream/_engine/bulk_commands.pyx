@@ -156,6 +156,7 @@ cdef str field_at_fault(row):
 
 # ---- A load and its IDs ----
 
+@cython.internal
 cdef class Shipment(TokenShape):
     """Owns what the command's last argument points to. As the command's shape, it is kept for as
     long as the command may run, in a pipeline too."""
@@ -232,6 +233,7 @@ cdef class Shipment(TokenShape):
 
 
 @cython.final
+@cython.internal
 cdef class ListShipment(Shipment):
     cdef object make(self, Renderer renderer):
         cdef rs_id id = renderer.next.id
@@ -247,6 +249,7 @@ cdef class ListShipment(Shipment):
 
 
 @cython.final
+@cython.internal
 cdef class ArrayShipment(Shipment):
     """Makes its result beforehand, so that a lack of NumPy or of memory is met before the write."""
 

@@ -206,6 +206,7 @@ static void test_too_many_values_are_refused(void) {
     rs_buf out = {0};
     CHECK(rs_seal(sealer, copies, RS_NODE_ENTRIES, &out, &err) == RS_INVALID && !out.size);
     clear_sample(&rows);
+    rs_buf_free(&out);
 }
 
 static void test_a_large_value_shrinks_or_stays_as_it_is(void) {
