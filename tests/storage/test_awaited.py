@@ -1,6 +1,7 @@
 """rstream.asyncio on disk: locks, syncs and other processes never hold up the loop."""
 
 import asyncio
+import random
 import statistics
 import time
 
@@ -78,6 +79,30 @@ async def test_read_cancelled_before_its_sync_is_undone_even_if_closing_follows(
     with rstream.open(store_path) as store:
         assert pending(store) == {}
         assert read_new(store) == [entry(1), entry(2)]
+
+
+@on_each_loop
+async def test_reads_cancelled_at_random_lose_nothing_and_repeat_nothing(aio, spawn, store_path):
+    rng, seen, count = random.Random(1), [], 2000
+
+    async def consume():
+        while True:
+            for _, entries in await aio.xreadgroup("g", "ann", {"s": ">"}, count=3, block=0):
+                seen.extend(id for id, _ in entries)
+
+    spawn(store_path).start(f"for n in range({count}): store.xadd('s', dict(n=n), id=n + 1)")
+    tasks = [asyncio.create_task(consume()) for _ in range(8)]
+    while aio.store.xinfo_groups("s")[0]["last-delivered-id"] != id_of(count):
+        await asyncio.sleep(rng.choice([0, 0.001]))
+        await cancel(tasks.pop(rng.randrange(len(tasks))))
+        tasks.append(asyncio.create_task(consume()))
+    await cancel(*tasks)
+
+    owners = pending(aio.store)
+    assert sorted(seen) == sorted(id for id in owners if owners[id] == (b"ann", 1))
+    released = [id for id in owners if owners[id] == (b"", 0)]
+    unread = [id for id, _ in read_new(aio.store)]
+    assert sorted(seen + released + unread) == sorted(id_of(n + 1) for n in range(count))
 
 
 @on_each_loop
