@@ -1,4 +1,5 @@
-# make demo [FILE=events.csv]   append, reopen and consume events, and print the rates
+# make demo                     run a flash sale across processes, and check its totals
+# make quickstart [FILE=a.csv]  append, reopen and consume events, and print the rates
 # make test [ARGS="-k xadd"]    run the tests, then those of storage with the portable primitives
 # make soak [SEED=7]            kill -9 producers and consumers 1,000 times
 # make bench [ARGS=--help]      compare with Redis, burner-redis and SQLite
@@ -17,9 +18,12 @@ CORE := $(wildcard csrc/*/*.[ch])
 C_TESTS := $(wildcard tests/c/*.[ch])
 CYTHON := $(shell find rstream -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: demo test soak bench lint format clean
+.PHONY: demo quickstart test soak bench lint format clean
 
 demo: $(VENV)/.engine
+	@$(BIN)/python examples/flash_sale.py
+
+quickstart: $(VENV)/.engine
 	@$(BIN)/python examples/quickstart.py $(if $(FILE),"$(FILE)")
 
 test: $(VENV)/.engine $(VENV)/.tools

@@ -1,4 +1,4 @@
-"""The example and the benchmark command run as a user runs them."""
+"""The examples and the benchmark command run as a user runs them."""
 
 import gzip
 import os
@@ -66,6 +66,37 @@ def test_quickstart_explains_a_bad_file_in_one_line(tmp_path, content, message):
     assert done.returncode == 1
     [line] = done.stderr.splitlines()
     assert message in line
+
+
+def totals(example):
+    """Run an example, and return the first number on each line by the words before it."""
+    done = python(QUICKSTART.with_name(example))
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
+    lines = re.findall(r"^([a-z ]+?) +(\d+)(?: |$)", done.stdout, re.MULTILINE)
+    return {label: int(number) for label, number in lines}, done.stdout
+
+
+def test_flash_sale_sells_the_stock_once_despite_a_kill_and_a_poison_order():
+    found, output = totals("flash_sale.py")
+    assert (found["sold"], found["buyers"], found["recorded"]) == (600, 600, 599)
+    assert (found["workers killed"], found["dead letters"]) == (1, 1)
+    assert found["paid"] + found["cancelled"] == 599
+    assert min(found["paid"], found["cancelled"]) > 0
+    assert "order 13: ValueError" in output
+
+
+def test_event_sourcing_overdraws_no_account_and_its_projections_agree():
+    found, output = totals("event_sourcing.py")
+    assert found["accepted"] == 100 // 30 + 250 // 30
+    assert found["conflicts"] > 0
+    assert output.count("{'account:ann': 10, 'account:bob': 10}") == 2
+
+
+def test_pipeline_bills_each_order_once_despite_failures():
+    found, _ = totals("pipeline.py")
+    assert found.pop("failures") > 0
+    assert found.pop("cents") == 1000 * (350 + 475)
+    assert found == dict.fromkeys(["lines", "items", "charges", "invoices", "orders"], 1000)
 
 
 def test_plot_draws_the_chosen_trades(tmp_path):
