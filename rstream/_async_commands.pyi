@@ -4,12 +4,14 @@ from collections.abc import Awaitable, Generator, Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any, Generic, Literal, overload, type_check_only
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rstream._engine.column_batch import ColumnBatch
 from rstream._engine.group_commands import (
     PendingEntry,
     PendingSummary,
 )
-from rstream._ids import IdArray
 from rstream._types import (
     Bound,
     Encodable,
@@ -175,9 +177,9 @@ class AwaitedCommands(Generic[Text]):
         *,
         fields: FieldNames | None = None,
     ) -> Streams: ...
-    async def xdel(self, name: Name, *ids: EntryId | IdArray) -> int: ...
+    async def xdel(self, name: Name, *ids: EntryId | NDArray[np.void]) -> int: ...
     async def xdelex(
-        self, name: Name, *ids: EntryId | IdArray, ref_policy: RefPolicy = "KEEPREF"
+        self, name: Name, *ids: EntryId | NDArray[np.void], ref_policy: RefPolicy = "KEEPREF"
     ) -> list[int]: ...
     async def xtrim(
         self,
@@ -220,12 +222,12 @@ class AwaitedCommands(Generic[Text]):
         max_count: int | None = None,
         max_size: int | None = None,
     ) -> Streams: ...
-    async def xack(self, name: Name, groupname: Name, *ids: EntryId | IdArray) -> int: ...
+    async def xack(self, name: Name, groupname: Name, *ids: EntryId | NDArray[np.void]) -> int: ...
     async def xackdel(
         self,
         name: Name,
         groupname: Name,
-        *ids: EntryId | IdArray,
+        *ids: EntryId | NDArray[np.void],
         ref_policy: RefPolicy = "KEEPREF",
     ) -> list[int]: ...
     async def xnack(
@@ -233,7 +235,7 @@ class AwaitedCommands(Generic[Text]):
         name: Name,
         groupname: Name,
         mode: Literal["SILENT", "FAIL", "FATAL"],
-        *ids: EntryId | IdArray,
+        *ids: EntryId | NDArray[np.void],
         retrycount: int | None = None,
         force: bool = False,
     ) -> int: ...
@@ -308,7 +310,7 @@ class AwaitedCommands(Generic[Text]):
         name: Name,
         rows: Iterable[Mapping[Any, Any]],
         *,
-        ids: Iterable[EntryId] | IdArray | None = None,
+        ids: Iterable[EntryId] | NDArray[np.void] | None = None,
         maxlen: int | None = None,
         approximate: bool = True,
         minid: EntryId | None = None,
@@ -320,13 +322,13 @@ class AwaitedCommands(Generic[Text]):
         name: Name,
         table: object,
         *,
-        ids: Iterable[EntryId] | IdArray | None = None,
+        ids: Iterable[EntryId] | NDArray[np.void] | None = None,
         maxlen: int | None = None,
         approximate: bool = True,
         minid: EntryId | None = None,
         limit: int | None = None,
         ref_policy: RefPolicy | None = None,
-    ) -> IdArray: ...
+    ) -> NDArray[np.void]: ...
     async def xrange_columns(
         self,
         name: Name,
@@ -505,9 +507,9 @@ class QueuedCommands(Generic[Text]):
         *,
         fields: FieldNames | None = None,
     ) -> Awaitable[Streams]: ...
-    def xdel(self, name: Name, *ids: EntryId | IdArray) -> Awaitable[int]: ...
+    def xdel(self, name: Name, *ids: EntryId | NDArray[np.void]) -> Awaitable[int]: ...
     def xdelex(
-        self, name: Name, *ids: EntryId | IdArray, ref_policy: RefPolicy = "KEEPREF"
+        self, name: Name, *ids: EntryId | NDArray[np.void], ref_policy: RefPolicy = "KEEPREF"
     ) -> Awaitable[list[int]]: ...
     def xtrim(
         self,
@@ -552,12 +554,14 @@ class QueuedCommands(Generic[Text]):
         max_count: int | None = None,
         max_size: int | None = None,
     ) -> Awaitable[Streams]: ...
-    def xack(self, name: Name, groupname: Name, *ids: EntryId | IdArray) -> Awaitable[int]: ...
+    def xack(
+        self, name: Name, groupname: Name, *ids: EntryId | NDArray[np.void]
+    ) -> Awaitable[int]: ...
     def xackdel(
         self,
         name: Name,
         groupname: Name,
-        *ids: EntryId | IdArray,
+        *ids: EntryId | NDArray[np.void],
         ref_policy: RefPolicy = "KEEPREF",
     ) -> Awaitable[list[int]]: ...
     def xnack(
@@ -565,7 +569,7 @@ class QueuedCommands(Generic[Text]):
         name: Name,
         groupname: Name,
         mode: Literal["SILENT", "FAIL", "FATAL"],
-        *ids: EntryId | IdArray,
+        *ids: EntryId | NDArray[np.void],
         retrycount: int | None = None,
         force: bool = False,
     ) -> Awaitable[int]: ...
@@ -640,7 +644,7 @@ class QueuedCommands(Generic[Text]):
         name: Name,
         rows: Iterable[Mapping[Any, Any]],
         *,
-        ids: Iterable[EntryId] | IdArray | None = None,
+        ids: Iterable[EntryId] | NDArray[np.void] | None = None,
         maxlen: int | None = None,
         approximate: bool = True,
         minid: EntryId | None = None,
@@ -652,13 +656,13 @@ class QueuedCommands(Generic[Text]):
         name: Name,
         table: object,
         *,
-        ids: Iterable[EntryId] | IdArray | None = None,
+        ids: Iterable[EntryId] | NDArray[np.void] | None = None,
         maxlen: int | None = None,
         approximate: bool = True,
         minid: EntryId | None = None,
         limit: int | None = None,
         ref_policy: RefPolicy | None = None,
-    ) -> Awaitable[IdArray]: ...
+    ) -> Awaitable[NDArray[np.void]]: ...
     def xrange_columns(
         self,
         name: Name,

@@ -1,17 +1,13 @@
 """Arrays of entry IDs. Imports NumPy only when one is made."""
 
 import sys
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from rstream._errors import DataError
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-    IdArray: TypeAlias = NDArray[np.void]
-else:
-    IdArray = Any
 
 _id_dtype: "np.dtype[np.void] | None" = None
 
@@ -32,13 +28,13 @@ def id_dtype() -> "np.dtype[np.void]":
     return _id_dtype
 
 
-def new_id_array(count: int) -> "IdArray":
+def new_id_array(count: int) -> "NDArray[np.void]":
     """Return an ID array whose items are yet to be set."""
-    ids: IdArray = import_numpy().empty(count, id_dtype())
+    ids: NDArray[np.void] = import_numpy().empty(count, id_dtype())
     return ids
 
 
-def as_id_array(ids: Any) -> "IdArray | None":
+def as_id_array(ids: Any) -> "NDArray[np.void] | None":
     """Return an array with the fields `ms` and `seq` as a contiguous one of `id_dtype()`.
 
     Anything else gives None, for the caller to take as IDs in text. The result may be `ids` itself.
@@ -57,5 +53,5 @@ def as_id_array(ids: Any) -> "IdArray | None":
             raise DataError(f"the {field!r} of an ID array must be integers, not {part.dtype}")
         if part.dtype.kind == "i" and (part < 0).any():
             raise DataError(f"ids, row {(part < 0).argmax()}: {field!r} is negative")
-    result: IdArray = numpy.ascontiguousarray(ids, id_dtype())
+    result: NDArray[np.void] = numpy.ascontiguousarray(ids, id_dtype())
     return result

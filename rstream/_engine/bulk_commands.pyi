@@ -1,8 +1,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rstream._engine.group_commands import GroupCommands
-from rstream._ids import IdArray
 from rstream._types import EntryId, Name, RefPolicy, Text
 
 class BulkCommands(GroupCommands[Text]):
@@ -11,7 +13,7 @@ class BulkCommands(GroupCommands[Text]):
         name: Name,
         rows: Iterable[Mapping[Any, Any]],
         *,
-        ids: Iterable[EntryId] | IdArray | None = None,
+        ids: Iterable[EntryId] | NDArray[np.void] | None = None,
         maxlen: int | None = None,
         approximate: bool = True,
         minid: EntryId | None = None,
@@ -23,10 +25,10 @@ class BulkCommands(GroupCommands[Text]):
         name: Name,
         table: object,
         *,
-        ids: Iterable[EntryId] | IdArray | None = None,
+        ids: Iterable[EntryId] | NDArray[np.void] | None = None,
         maxlen: int | None = None,
         approximate: bool = True,
         minid: EntryId | None = None,
         limit: int | None = None,
         ref_policy: RefPolicy | None = None,
-    ) -> IdArray: ...
+    ) -> NDArray[np.void]: ...

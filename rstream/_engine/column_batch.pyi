@@ -1,8 +1,7 @@
 from typing import Any, final
 
+import numpy as np
 from numpy.typing import NDArray
-
-from rstream._ids import IdArray
 
 @final
 class ColumnBatch:
@@ -10,7 +9,7 @@ class ColumnBatch:
     def __contains__(self, name: str | bytes, /) -> bool: ...
     def __getitem__(self, name: str | bytes, /) -> NDArray[Any]: ...
     @property
-    def ids(self) -> IdArray: ...
+    def ids(self) -> NDArray[np.void]: ...
     @property
     def schema(self) -> dict[str, str]: ...
     def with_id_columns(

@@ -1,9 +1,10 @@
 from typing import Any, Generic, Literal, overload, type_check_only
 
+import numpy as np
+from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
 from rstream._engine.stream_commands import StreamCommands
-from rstream._ids import IdArray
 from rstream._types import Entry, EntryId, Name, Positions, RefPolicy, Streams, Text
 
 @type_check_only
@@ -52,12 +53,12 @@ class GroupCommands(StreamCommands[Text]):
         max_count: int | None = None,
         max_size: int | None = None,
     ) -> Streams: ...
-    def xack(self, name: Name, groupname: Name, *ids: EntryId | IdArray) -> int: ...
+    def xack(self, name: Name, groupname: Name, *ids: EntryId | NDArray[np.void]) -> int: ...
     def xackdel(
         self,
         name: Name,
         groupname: Name,
-        *ids: EntryId | IdArray,
+        *ids: EntryId | NDArray[np.void],
         ref_policy: RefPolicy = "KEEPREF",
     ) -> list[int]: ...
     def xnack(
@@ -65,7 +66,7 @@ class GroupCommands(StreamCommands[Text]):
         name: Name,
         groupname: Name,
         mode: Literal["SILENT", "FAIL", "FATAL"],
-        *ids: EntryId | IdArray,
+        *ids: EntryId | NDArray[np.void],
         retrycount: int | None = None,
         force: bool = False,
     ) -> int: ...

@@ -1,7 +1,9 @@
 from typing import Any, Literal, overload
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rstream._engine.retention_commands import RetentionCommands
-from rstream._ids import IdArray
 from rstream._types import (
     Bound,
     Encodable,
@@ -79,9 +81,9 @@ class StreamCommands(RetentionCommands[Text]):
         *,
         fields: FieldNames | None = None,
     ) -> Streams: ...
-    def xdel(self, name: Name, *ids: EntryId | IdArray) -> int: ...
+    def xdel(self, name: Name, *ids: EntryId | NDArray[np.void]) -> int: ...
     def xdelex(
-        self, name: Name, *ids: EntryId | IdArray, ref_policy: RefPolicy = "KEEPREF"
+        self, name: Name, *ids: EntryId | NDArray[np.void], ref_policy: RefPolicy = "KEEPREF"
     ) -> list[int]: ...
     def xtrim(
         self,
