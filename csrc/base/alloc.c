@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/fault.h"
+#include "base/os.h"
 
 enum { CHUNK_SIZE = 16 << 10 };
 
@@ -22,6 +23,14 @@ void *rs_calloc(size_t count, size_t size) {
 
 void *rs_realloc(void *memory, size_t size) {
     return rs_fault("alloc") ? NULL : realloc(memory, size);
+}
+
+void *rs_malloc_bulk(size_t size) {
+    if (size < RS_HUGE_PAGE / 2) return rs_malloc(size);
+    size = (size + RS_HUGE_PAGE - 1) / RS_HUGE_PAGE * RS_HUGE_PAGE;
+    void *memory = rs_fault("alloc") ? NULL : aligned_alloc(RS_HUGE_PAGE, size);
+    if (memory) rs_os_prefer_huge_pages(memory, size);
+    return memory;
 }
 
 void rs_free(void *memory) {

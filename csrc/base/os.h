@@ -64,8 +64,9 @@ uint64_t rs_os_random(void);
 /* Gives freed heap memory back to the system, where the allocator has to be asked. */
 void rs_os_trim_heap(void);
 
-/* A hint that a large allocation is about to be filled, which huge pages make much cheaper. */
-void rs_os_prefer_huge_pages(void *memory, size_t size);
+/* A hint that memory is about to be filled, which takes far fewer faults in huge pages. */
+enum { RS_HUGE_PAGE = 2 << 20 };
+void rs_os_prefer_huge_pages(void *memory, size_t size); /* both are multiples of that */
 
 /* ---- Directories ---- */
 

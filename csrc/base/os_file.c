@@ -296,9 +296,7 @@ void rs_os_prefault(void *from, size_t size) {
 
 void rs_os_prefer_huge_pages(void *memory, size_t size) {
 #ifdef MADV_HUGEPAGE
-    /* Rounded outwards, or the allocator's mapping would be split and could no longer be moved. */
-    size_t before = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
-    madvise((void *)((uintptr_t)memory - before), before + size, MADV_HUGEPAGE);
+    madvise(memory, size, MADV_HUGEPAGE);
 #else
     (void)memory, (void)size;
 #endif
