@@ -80,11 +80,15 @@ static bool follow_generated(const int64_t *gaps, uint32_t count, rs_id *out) {
 bool rs_ids_read_block(const rs_ids *ids, uint32_t block, rs_id *out) {
     uint32_t first = block * RS_BLOCK, count = RS_MIN(ids->count - first, (uint32_t)RS_BLOCK);
     int64_t gaps[RS_BLOCK], skips[RS_BLOCK];
-    rs_ints_read(&ids->gaps, first, count, gaps);
-    out[0] = ids->heads[block];
-    if (!ids->skips.least && !ids->skips.most && out[0].seq <= INT64_MAX) {
+    const rs_id head = out[0] = ids->heads[block];
+    bool generated = !ids->skips.least && !ids->skips.most && head.seq <= INT64_MAX;
+    if (generated && !ids->gaps.least && !ids->gaps.most) {
+        for (size_t i = 1; i < count; i++) out[i] = (rs_id){head.ms, head.seq + i};
+    } else if (generated) {
+        rs_ints_read(&ids->gaps, first, count, gaps);
         if (!follow_generated(gaps, count, out)) return false;
     } else {
+        rs_ints_read(&ids->gaps, first, count, gaps);
         rs_ints_read(&ids->skips, first, count, skips);
         if (!follow_given(gaps, skips, count, out)) return false;
     }

@@ -122,3 +122,13 @@ bool rs_patterned_number(const rs_patterned *patterned, rs_slice text, int64_t *
     *out = number;
     return true;
 }
+
+bool rs_pattern_format(const rs_pattern *pattern, uint64_t number, uint8_t *room) {
+    rs_copy(room, pattern->model.data, pattern->model.size);
+    for (uint64_t left = pattern->varying; left; number /= 10) {
+        unsigned at = rs_bit_length(left) - 1;
+        room[at] = (uint8_t)('0' + number % 10);
+        left ^= UINT64_C(1) << at;
+    }
+    return !number;
+}

@@ -45,4 +45,7 @@ RS_MUST_CHECK bool rs_patterned_format(const rs_patterned *patterned, uint32_t f
 /* The one number that is formatted as `text`, or false if there is none. */
 RS_MUST_CHECK bool rs_patterned_number(const rs_patterned *patterned, rs_slice text, int64_t *out);
 
+/* The reverse, into room for the model's size. False if the number has too many digits. */
+RS_MUST_CHECK bool rs_pattern_format(const rs_pattern *pattern, uint64_t number, uint8_t *room);
+
 #endif

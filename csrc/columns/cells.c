@@ -1,6 +1,6 @@
 #include "columns/cells.h"
 
-#include "columns/real.h"
+#include "columns/times.h"
 
 void *rs_cells_alloc(const rs_cells *values, size_t size) {
     return rs_decoder_alloc(values->decoder, &(rs_parser){0}, size);
@@ -174,7 +174,13 @@ bool rs_cells_words(const rs_cells *values, rs_reading as, int64_t *words, bool 
         if (column->decimals->style.prefix.size || column->decimals->style.suffix.size) break;
         return words_of_decimals(values, as, words, unfit) &&
                restore_odd_words(values, as, words, unfit);
-    default: break;
+    case RS_COLUMN_PATTERN:
+        if (as.type != RS_TYPE_DATE && !rs_type_is_timestamp(as.type)) break;
+        rs_cells_gather(values, &column->patterned->numbers, words);
+        return rs_times_from_pattern(&column->patterned->pattern, as, values->which.count, words,
+                                     unfit) &&
+               restore_odd_words(values, as, words, unfit);
+    case RS_COLUMN_TEXT: break;
     }
     return words_by_text(values, as, words, unfit);
 }

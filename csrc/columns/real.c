@@ -25,8 +25,7 @@ const double rs_real_powers_of_ten[RS_SHORT_SCALE + 1] = {
 
 static uint64_t power_of_five(unsigned exponent) {
     uint64_t power = 1;
-    for (uint64_t square = 5; exponent; exponent /= 2, square *= square)
-        power *= exponent % 2 ? square : 1;
+    while (exponent--) power *= 5;
     return power;
 }
 
@@ -38,11 +37,7 @@ static double power_of_two(int exponent) {
 
 /* Ten is five times two, and the twos only move the exponent. So divide by the fives exactly, with
  * the mantissa shifted up until the quotient has 63 or 64 bits, and round that to 53. */
-double rs_real_from_long_decimal(int64_t mantissa, unsigned scale, bool *rounds_back) {
-    uint64_t magnitude = mantissa < 0 ? 0 - (uint64_t)mantissa : (uint64_t)mantissa;
-    *rounds_back = true;
-    if (!magnitude) return 0;
-
+static double divide_exactly(uint64_t magnitude, unsigned scale, bool *rounds_back) {
     uint64_t divisor = power_of_five(scale);
     unsigned shift = 63 + rs_bit_length(divisor) - rs_bit_length(magnitude);
     uint128 dividend = (uint128)magnitude << shift;
@@ -58,7 +53,37 @@ double rs_real_from_long_decimal(int64_t mantissa, unsigned scale, bool *rounds_
     uint128 error = rounded > dividend ? rounded - dividend : dividend - rounded;
     *rounds_back = 2 * error + (magnitude & 1) <= (uint128)1 << shift;
 
-    double value = (double)significand * power_of_two((int)dropped - (int)shift - (int)scale);
+    return (double)significand * power_of_two((int)dropped - (int)shift - (int)scale);
+}
+
+/* A division of doubles is off by at most one step, and the exact remainder shows which way. It is
+ * small, so arithmetic modulo 2^64 finds it. Declines where a step may cross a power of two. */
+static bool divide_and_correct(uint64_t magnitude, unsigned scale, double *out, bool *rounds_back) {
+    const uint64_t implied_bit = UINT64_C(1) << (SIGNIFICAND_BITS - 1);
+    double power = rs_real_powers_of_ten[scale], estimate = (double)magnitude / power;
+    uint64_t bits = rs_load64(&estimate), fraction = bits % implied_bit;
+    int exponent = (int)(bits / implied_bit) - EXPONENT_BIAS - (SIGNIFICAND_BITS - 1);
+    unsigned shift = (unsigned)(-exponent - (int)scale);
+    if (shift >= 64 || fraction < 2) return false;
+
+    /* In these terms a step is 5^scale, which is odd, so there is no tie; a last digit is 2^shift.
+     */
+    int64_t step = (int64_t)(power * power_of_two(-(int)scale));
+    int64_t rest = (int64_t)((magnitude << shift) - (implied_bit | fraction) * (uint64_t)step);
+    int64_t correction = (2 * rest > step) - (2 * rest < -step);
+    uint64_t error = (uint64_t)llabs(rest - correction * step);
+    *rounds_back = 2 * error + (magnitude & 1) <= UINT64_C(1) << shift;
+    rs_store64(out, bits + (uint64_t)correction);
+    return true;
+}
+
+double rs_real_from_long_decimal(int64_t mantissa, unsigned scale, bool *rounds_back) {
+    uint64_t magnitude = mantissa < 0 ? 0 - (uint64_t)mantissa : (uint64_t)mantissa;
+    double value = 0;
+    *rounds_back = true;
+    if (magnitude &&
+        (scale > RS_SHORT_SCALE || !divide_and_correct(magnitude, scale, &value, rounds_back)))
+        value = divide_exactly(magnitude, scale, rounds_back);
     return mantissa < 0 ? -value : value;
 }
 

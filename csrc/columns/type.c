@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "codec/decimal.h"
-#include "columns/real.h"
+#include "codec/word.h"
 
 static const struct {
     const char *name, *arrow_format;
@@ -42,17 +42,6 @@ rs_type rs_type_after(rs_type type, rs_slice value) {
 
 /* ---- Numbers ---- */
 
-bool rs_word_from_decimal(rs_reading as, int64_t mantissa, unsigned scale, int64_t *word) {
-    if (as.type != RS_TYPE_FLOAT64) {
-        *word = mantissa;
-        return !scale && (as.type == RS_TYPE_INT64 || (as.type == RS_TYPE_UINT64 && mantissa >= 0));
-    }
-    bool rounds_back;
-    double value = rs_real_from_decimal(mantissa, scale, &rounds_back);
-    memcpy(word, &value, sizeof value);
-    return !as.exact || (rounds_back && (scale < 2 || mantissa % 10));
-}
-
 /* With any sign and leading zeros. */
 static bool parse_integer(rs_type type, rs_slice text, int64_t *word) {
     bool negative = text.size && text.data[0] == '-';
@@ -77,7 +66,8 @@ static bool parse_float(rs_reading as, rs_slice text, int64_t *word) {
     memcpy(word, &value, sizeof value);
     if (!as.exact) return true;
     uint8_t repr[RS_NUMBER_ROOM];
-    return rs_slice_equal(text, (rs_slice){repr, (size_t)(rs_format_double(repr, value) - repr)});
+    size_t size = (size_t)(rs_format_double(repr, value) - repr);
+    return text.size == size && memcmp(text.data, repr, size) == 0;
 }
 
 /* ---- Other words ---- */
@@ -88,13 +78,11 @@ static bool parse_bool(rs_slice text, int64_t *word) {
 }
 
 static bool parse_timestamp(rs_reading as, rs_slice text, int64_t *word) {
-    bool utc = as.type >= RS_TYPE_TIMESTAMP_UTC;
-    rs_time_unit unit = (rs_time_unit)(as.type - (utc ? RS_TYPE_TIMESTAMP_UTC : RS_TYPE_TIMESTAMP));
-    rs_time_form form;
-    if (!rs_parse_timestamp(text, word, &form) || form.utc != utc) return false;
-    if (form.unit <= unit)
-        return !__builtin_mul_overflow(*word, rs_ticks_per_second(unit - form.unit), word);
-    int64_t divisor = rs_ticks_per_second(form.unit - unit), rest = *word % divisor;
+    rs_time_form wanted = rs_type_time_form(as.type), form;
+    if (!rs_parse_timestamp(text, word, &form) || form.utc != wanted.utc) return false;
+    if (form.unit <= wanted.unit)
+        return !__builtin_mul_overflow(*word, rs_ticks_per_second(wanted.unit - form.unit), word);
+    int64_t divisor = rs_ticks_per_second(form.unit - wanted.unit), rest = *word % divisor;
     *word /= divisor;
     return !as.exact && !rest;
 }
@@ -114,9 +102,10 @@ bool rs_word_from_text(rs_reading as, rs_slice text, int64_t *word) {
 /* ---- Text ---- */
 
 bool rs_is_ascii(rs_slice text) {
-    uint8_t bits = 0;
-    for (size_t i = 0; i < text.size; i++) bits |= text.data[i];
-    return bits < 0x80;
+    if (text.size < 8) return !(rs_load_up_to_8(text.data, text.size) & RS_EACH_BYTE(0x80));
+    uint64_t bits = rs_load64(text.data + text.size - 8);
+    for (size_t word = 0; word < text.size / 8; word++) bits |= rs_load64(text.data + 8 * word);
+    return !(bits & RS_EACH_BYTE(0x80));
 }
 
 bool rs_is_utf8(rs_slice text) {

@@ -19,6 +19,7 @@
 #define RS_TYPE_H
 
 #include "base/calendar.h"
+#include "columns/real.h"
 
 typedef enum {
     RS_TYPE_NULL, /* no value fits */
@@ -48,6 +49,12 @@ static inline bool rs_type_is_timestamp(rs_type type) {
     return type >= RS_TYPE_TIMESTAMP && type < RS_TYPE_STRING;
 }
 
+static inline rs_time_form rs_type_time_form(rs_type timestamp) {
+    bool utc = timestamp >= RS_TYPE_TIMESTAMP_UTC;
+    rs_type seconds = utc ? RS_TYPE_TIMESTAMP_UTC : RS_TYPE_TIMESTAMP;
+    return (rs_time_form){(rs_time_unit)(timestamp - seconds), utc};
+}
+
 const char *rs_type_name(rs_type type);
 const char *rs_type_arrow_format(rs_type type);
 
@@ -59,8 +66,17 @@ rs_type rs_type_after(rs_type type, rs_slice value);
 RS_MUST_CHECK bool rs_word_from_text(rs_reading as, rs_slice text, int64_t *word);
 
 /* For the number `mantissa` / 10^`scale`, written with `scale` decimals: at most RS_MAX_SCALE. */
-RS_MUST_CHECK bool rs_word_from_decimal(rs_reading as, int64_t mantissa, unsigned scale,
-                                        int64_t *word);
+RS_MUST_CHECK static inline bool rs_word_from_decimal(rs_reading as, int64_t mantissa,
+                                                      unsigned scale, int64_t *word) {
+    if (as.type != RS_TYPE_FLOAT64) {
+        *word = mantissa;
+        return !scale && (as.type == RS_TYPE_INT64 || (as.type == RS_TYPE_UINT64 && mantissa >= 0));
+    }
+    bool rounds_back;
+    double value = rs_real_from_decimal(mantissa, scale, &rounds_back);
+    memcpy(word, &value, sizeof value);
+    return !as.exact || (rounds_back && (scale < 2 || mantissa % 10));
+}
 
 bool rs_is_ascii(rs_slice text);
 bool rs_is_utf8(rs_slice text);

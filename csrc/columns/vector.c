@@ -2,26 +2,15 @@
  * its text. Finishing narrows those of the types that take less. */
 #include "columns/vector.h"
 
-#include "base/os.h"
-
-enum {
-    LARGE = 4 << 20, /* bytes, from which an allocation is sure to span a huge page */
-    PADDED = 16,     /* bytes of a short string, which one move copies */
-};
+enum { PADDED = 16 }; /* bytes of a short string, which one move copies */
 
 #define NAN_WORD INT64_C(0x7ff8000000000000)
-
-static void *resize(void *memory, size_t size) {
-    memory = rs_realloc(memory, size);
-    if (memory && size >= LARGE) rs_os_prefer_huge_pages(memory, size);
-    return memory;
-}
 
 rs_vector *rs_vector_new(rs_type type, size_t length) {
     rs_vector *vector = rs_malloc(sizeof *vector);
     if (!vector) return NULL;
     *vector = (rs_vector){.references = 1, .length = length};
-    vector->words = resize(NULL, (length + 1) * sizeof *vector->words);
+    vector->words = rs_malloc_bulk((length + 1) * sizeof *vector->words);
     if (!vector->words) {
         rs_free(vector);
         return NULL;
@@ -96,9 +85,11 @@ static bool reserve_text(rs_vector *vector, size_t size, size_t rows) {
     double expected =
         1.125 * (double)needed * (double)vector->length / (double)(vector->filled + rows);
     double wary = 8.0 * (double)needed + 64.0 * (double)vector->length;
-    size_t capacity = RS_MAX((size_t)RS_MIN(expected, wary), needed + needed / 8);
-    uint8_t *data = resize(text->data, capacity);
+    size_t capacity = RS_MAX((size_t)RS_MIN(expected, wary), needed + text->capacity / 2);
+    uint8_t *data = rs_malloc_bulk(capacity);
     if (!data) return false;
+    rs_copy(data, text->data, text->size);
+    rs_free(text->data);
     text->data = data;
     text->capacity = capacity;
     return true;
@@ -154,13 +145,23 @@ static bool put_from_dictionary(rs_vector *vector, const rs_cells *values, int64
     return true;
 }
 
+/* Whether what has been put needs no closer look. A dictionary is shorter than its uses. */
+static bool is_ascii(const rs_column *column, rs_slice put) {
+    if (column->kind != RS_COLUMN_DICTIONARY || put.size < 64 * column->string_count)
+        return rs_is_ascii(put);
+    for (uint32_t i = 0; i < column->string_count; i++)
+        if (!rs_is_ascii(column->strings[i])) return false;
+    return true;
+}
+
 static bool put_texts(rs_vector *vector, const rs_cells *values, int64_t *ends, uint32_t *misfit) {
     bool is_dictionary = values->column->kind == RS_COLUMN_DICTIONARY;
     if (!(is_dictionary ? put_from_dictionary : put_any_texts)(vector, values, ends)) return false;
     const uint8_t *data = vector->text.data;
     size_t start = vector->text.size, end = (size_t)ends[values->which.count - 1];
     vector->text.size = end;
-    if (vector->type == RS_TYPE_BINARY || rs_is_ascii((rs_slice){data + start, end - start}))
+    if (vector->type == RS_TYPE_BINARY ||
+        is_ascii(values->column, (rs_slice){data + start, end - start}))
         return true;
     for (uint32_t i = 0; i < values->which.count && *misfit == RS_ALL_FIT; i++) {
         if (!rs_is_utf8((rs_slice){data + start, (size_t)ends[i] - start})) *misfit = i;

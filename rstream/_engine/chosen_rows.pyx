@@ -81,10 +81,10 @@ cdef list whole_entries(Renderer renderer, const rs_pick *pick):
 
 cdef list partial_entries(Scan scan, Renderer renderer, const rs_pick *pick, list names):
     cdef uint64_t[RS_NODE_ENTRIES] ms, seq
-    cdef uint32_t row
+    cdef uint32_t _, row
     scan.check(rs_scanner_open(scan.scanner, pick, &scan.err))
     scan.check(rs_scanner_ids(scan.scanner, ms, seq, &scan.err))
-    cdef list dicts = [{} for row in range(pick.count)]
+    cdef list dicts = [{} for _ in range(pick.count)]
     for name in names:
         fill_field(scan, renderer, slice_of(name), dicts)
     return [(renderer.id(rs_id(ms[row], seq[row])), dicts[row]) for row in range(pick.count)]

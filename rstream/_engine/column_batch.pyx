@@ -27,6 +27,7 @@ cdef enum:
 
 
 @cython.final
+@cython.internal
 cdef class Vector:
     """A reference to one of the core's vectors, whose words it shows as a read-only buffer."""
 
@@ -227,6 +228,7 @@ cdef inline size_t sample(rs_slice text) noexcept:
 # ---- Arrow ----
 
 @cython.final
+@cython.internal
 cdef class Export:
     """The columns of a batch as Arrow is given them. Each capsule owns what it holds."""
 
@@ -239,7 +241,8 @@ cdef class Export:
         cdef rs_vector *ms = owner.ms.vector
         self.owner = owner
         self.names = {}
-        self.columns = <rs_export_column *>rs_calloc(len(owner.vectors) + 2, sizeof(self.columns[0]))
+        self.columns = <rs_export_column *>rs_calloc(len(owner.vectors) + 2,
+                                                     sizeof(rs_export_column))
         if self.columns == NULL:
             raise MemoryError
         self.batch = rs_export(self.columns, 0, ms.length)

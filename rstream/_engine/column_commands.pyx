@@ -108,6 +108,7 @@ cdef class ColumnCommands(BulkCommands):
 # ---- What to read ----
 
 @cython.final
+@cython.internal
 cdef class Plan:
     cdef dict types  # by name as bytes, in order: an rs_type, or None to infer it
     cdef bint takes_all
@@ -137,6 +138,7 @@ cdef dict fixed_types(schema):
 # ---- Reading ----
 
 @cython.final
+@cython.internal
 cdef class Table:
     """One use of a plan."""
 
@@ -205,6 +207,7 @@ cdef misfit_error(const rs_misfit *misfit):
 # ---- Shapes ----
 
 @cython.final
+@cython.internal
 cdef class BatchShape(RangeShape):
     cdef Plan plan
 
@@ -213,17 +216,17 @@ cdef class BatchShape(RangeShape):
 
 
 @cython.final
+@cython.internal
 cdef class BatchesShape(RangeShape):
     cdef Plan plan
     cdef uint64_t batch_size
 
     cdef object result(self, Scan scan, Renderer renderer):
-        return _batches(scan, Table(self.plan).survey(scan), self.batch_size)
+        return self.batches(scan, Table(self.plan).survey(scan))
 
-
-def _batches(Scan scan, Plan plan, uint64_t batch_size):
-    while scan.selection.entries:
-        yield Table(plan).read(take(scan, batch_size))
+    def batches(self, Scan scan, Plan plan):
+        while scan.selection.entries:
+            yield Table(plan).read(take(scan, self.batch_size))
 
 
 cdef Scan take(Scan scan, uint64_t entries):
@@ -234,6 +237,7 @@ cdef Scan take(Scan scan, uint64_t entries):
 
 
 @cython.final
+@cython.internal
 cdef class DeliveryShape(TokenShape):
     cdef Plan plan
 

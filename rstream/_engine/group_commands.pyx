@@ -4,7 +4,6 @@ from libc.stdint cimport INT64_MIN
 
 from rstream._engine.parameters cimport (
     add_id_block,
-    add_ids,
     add_int,
     add_option,
     add_policy,
@@ -13,8 +12,10 @@ from rstream._engine.parameters cimport (
     add_unsigned,
     refuse,
     required_command,
+    sole_id_array,
 )
 from rstream._engine.request cimport Request
+from rstream._engine.rules.acking cimport xack_array
 from rstream._engine.rules.call cimport Command
 from rstream._engine.stream_commands cimport StreamCommands
 
@@ -35,6 +36,7 @@ cdef const Command *XINFO_GROUPS = required_command("xinfo|groups")
 cdef const Command *XNACK = required_command("xnack")
 cdef const Command *XPENDING = required_command("xpending")
 cdef const Command *XREADGROUP = required_command("xreadgroup")
+cdef Command XACK_ARRAY = Command("xack", len("xack"), 4, True, xack_array)
 
 
 cdef class GroupCommands(StreamCommands):
@@ -114,8 +116,13 @@ cdef class GroupCommands(StreamCommands):
 
         In place of the IDs it takes one array of them, such as a `ColumnBatch`'s `ids`.
         """
-        cdef Request request = begin_on_group(self, XACK, name, groupname)
-        add_ids(request, ids)
+        array = sole_id_array(ids)
+        cdef const Command *command = XACK if array is None else &XACK_ARRAY
+        cdef Request request = begin_on_group(self, command, name, groupname)
+        if array is None:
+            request.add_each(ids)
+        else:
+            request.add(array.tobytes())
         return self.finish(request, None)
 
     def xackdel(self, name, groupname, *ids, ref_policy="KEEPREF"):

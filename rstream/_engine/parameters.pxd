@@ -21,6 +21,8 @@ cdef int64_t positive_int(value, str label) except -1
 # An end of a range: an ID, or a datetime with a time zone, which stands for its millisecond.
 cdef int add_bound(Request request, bound) except -1
 
+cdef object as_id_array(value)  # as in rstream._ids, which is imported only when needed
+
 # The arguments `*ids`, which are IDs or one array of them.
 cdef int add_ids(Request request, tuple ids) except -1
 
@@ -44,3 +46,10 @@ cdef int add_read_options(Request request, count, block, max_count, max_size) ex
 cdef int add_streams(Request request, streams) except -1
 
 cdef int refuse(str label, str expected, value) except -1
+
+
+cdef inline object sole_id_array(tuple ids):
+    """The array of IDs that is the only one of the arguments `*ids`, or else None."""
+    if len(ids) != 1 or type(ids[0]) is bytes or type(ids[0]) is str:
+        return None
+    return as_id_array(ids[0])

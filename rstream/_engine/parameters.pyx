@@ -1,11 +1,7 @@
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t
-from libc.string cimport memcpy
 
-from rstream._engine.core cimport (
-    RS_ID_ROOM, rs_arena_alloc, rs_copy, rs_format_u64, rs_id, rs_slice,
-)
+from rstream._engine.core cimport RS_ID_ROOM, rs_arena_alloc, rs_format_id, rs_id, rs_slice
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
 from rstream._engine.rules.table cimport command_named
@@ -64,37 +60,21 @@ cdef int add_ids(Request request, tuple ids) except -1:
     return add_id_array(request, array) if len(array) else request.add_word("0-0")
 
 
-cdef inline sole_id_array(tuple ids):
-    if len(ids) != 1 or type(ids[0]) is bytes or type(ids[0]) is str:
-        return None
-    from rstream._ids import as_id_array
-    return as_id_array(ids[0])
+cdef object as_id_array(value):
+    from rstream import _ids
+    return _ids.as_id_array(value)
 
 
 cdef int add_id_array(Request request, array) except -1:
-    cdef Py_buffer view
-    cdef Py_ssize_t i, count = len(array)
-    cdef rs_id id, previous = rs_id(0, 0)
-    cdef rs_slice ms_text = rs_slice(NULL, 0)  # of the previous ID, with its dash
+    cdef bytes packed = array.tobytes()
+    cdef const rs_id *ids = <const rs_id *><const char *>packed
     cdef uint8_t *text
-    cdef uint8_t *end
-    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
-    try:
-        for i in range(count):
-            memcpy(&id, <const char *>view.buf + i * sizeof(id), sizeof(id))
-            text = <uint8_t *>rs_arena_alloc(&request.arena, RS_ID_ROOM)
-            if text == NULL:
-                raise MemoryError
-            if i and id.ms == previous.ms:
-                end = rs_copy(text, ms_text.data, ms_text.size)
-            else:
-                end = rs_format_u64(text, id.ms) + 1
-                end[-1] = c'-'
-                ms_text = rs_slice(text, end - text)
-            request.add_slice(rs_slice(text, rs_format_u64(end, id.seq) - text))
-            previous = id
-    finally:
-        PyBuffer_Release(&view)
+    cdef Py_ssize_t i
+    for i in range(len(array)):
+        text = <uint8_t *>rs_arena_alloc(&request.arena, RS_ID_ROOM)
+        if text == NULL:
+            raise MemoryError
+        request.add_slice(rs_slice(text, rs_format_id(text, ids[i]) - text))
     return 0
 
 

@@ -39,6 +39,20 @@ cdef rs_status xack(Call *call) noexcept nogil:
     if not find_group(call, call.argv[1], call.argv[2], &member):
         return answer_integer(call, 0)
     RS_TRY(parse_ids(call, 3, count, &ids))
+    return acknowledge(call, &member, ids, count)
+
+
+cdef rs_status xack_array(Call *call) noexcept nogil:
+    """XACK key group ids, where the last is an aligned array of rs_id. Only a method can ask it."""
+    cdef size_t count = call.argv[3].size // sizeof(rs_id)
+    cdef Member member
+    if count == 0 or not find_group(call, call.argv[1], call.argv[2], &member):
+        return answer_integer(call, 0)
+    return acknowledge(call, &member, <const rs_id *>call.argv[3].data, count)
+
+
+cdef inline rs_status acknowledge(Call *call, const Member *member, const rs_id *ids,
+                                  size_t count) noexcept nogil:
     cdef uint64_t pending = member.group.pending.count
     if pending:
         RS_TRY(rs_effect_ack(call.txn, member.stream, member.group, ids, count))
