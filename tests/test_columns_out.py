@@ -37,9 +37,9 @@ def column_of(store, values, *, sealed, **options):
     ("values", "kind", "expected"),
     [
         ([0, -(2**63), 2**63 - 1], "int64", [0, -(2**63), 2**63 - 1]),
-        (["426", "23.7", "0.00476416302416414"], "float64", [426.0, 23.7, 0.00476416302416414]),
+        (["426", "23.7", "0.00123456789012345"], "float64", [426.0, 23.7, 0.00123456789012345]),
         ([2**53, 0.5], "float64", [2.0**53, 0.5]),
-        ([1712195495406752.8, 0.1 + 0.2], "float64", [1712195495406752.8, 0.1 + 0.2]),
+        ([1798790400000123.8, 0.1 + 0.2], "float64", [1798790400000123.8, 0.1 + 0.2]),
         ([math.nan, -math.inf, -0.0, 5e-324], "float64", [math.nan, -math.inf, -0.0, 5e-324]),
         (["true", "false"], "bool", [True, False]),
         (["1969-12-31", "1970-01-03"], "date", [-1, 2]),
@@ -65,7 +65,7 @@ def test_a_type_is_inferred_from_the_values(store, sealed, values, kind, expecte
         *(["1", odd] for odd in ["007", "1.50", "-0", "+1", "1e3", ".5", " 1", "", "NaN", "true"]),
         ["1", "10000000000000000000"],
         ["0.5", str(2**53 + 1)],
-        ["0.5", "1712195495406752.7"],
+        ["0.5", "1798790400000123.7"],
         ["0.5", "0.1234567890123456789"],
         ["2013-01-01", "2013-02-30"],
         ["2013-01-01", "2013-01-01T10:00:00"],
@@ -76,6 +76,32 @@ def test_a_type_is_inferred_from_the_values(store, sealed, values, kind, expecte
 )
 def test_what_a_type_would_alter_stays_text(store, sealed, values):
     assert column_of(store, values, sealed=sealed)["v"].tolist() == values
+
+
+@pytest.mark.parametrize("count", [5, 3 * NODE])
+def test_typed_columns_come_back_as_they_were_written(store, count):
+    steps = np.random.default_rng(0).integers(-(10**6), 10**9, count).cumsum()
+    missing = steps % 5 == 0
+    columns = {
+        "int": pa.array(steps),
+        "float": pa.array(steps / 7, mask=missing),
+        "whole float": pa.array(steps.astype(float)),
+        "bool": pa.array(steps % 2 == 0, mask=missing),
+        "date": pa.array((steps % 40_000 - 9000).astype("M8[D]"), mask=missing),
+        "text": pa.array([f"é{step}" for step in steps], pa.large_string(), mask=missing),
+        "binary": pa.array([b"\xff%d" % step for step in steps], pa.large_binary()),
+    }
+    for unit, divisor in ("s", 10**6), ("ms", 1000), ("us", 1), ("ns", 1):
+        for zone in None, "UTC":
+            columns[f"{unit} {zone}"] = pa.array(steps // divisor, pa.timestamp(unit, zone))
+    table = pa.table(columns)
+    ids = store.xadd_columns("s", table)
+    batch = store.xrange_columns("s", fields=table.column_names)
+    assert pa.table(batch.with_id_columns(None, None)) == table
+    assert (batch.ids == ids).all()
+
+    store.xadd_columns("copy", batch.with_id_columns(None, None), ids=batch.ids)
+    assert store.xrange("copy") == store.xrange("s")
 
 
 def test_only_the_entries_in_the_batch_decide_its_fields_and_types(store):

@@ -3,6 +3,8 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
+__pyx_capi__: dict[str, object]
+
 @final
 class ColumnBatch:
     def __len__(self) -> int: ...

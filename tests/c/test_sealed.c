@@ -242,23 +242,6 @@ static void test_any_flipped_bit_or_cut_fails_verification(void) {
 }
 
 /* Changes a few bytes, and makes the checksum good again. */
-static void mutate(uint8_t *bytes, size_t size) {
-    size_t covered = size - 4;
-    do {
-        size_t at = random_below(covered), left = covered - at;
-        size_t run = 1 + random_below(RS_MIN(left, 10));
-        switch (random_below(6)) {
-        case 0: bytes[at] ^= (uint8_t)(1 << random_below(8)); break;
-        case 1: bytes[at] += one_in(2) ? 1 : 255; break;
-        case 2: bytes[at] = (uint8_t)random_below(one_in(2) ? 6 : 256); break;
-        case 3: memset(bytes + at, one_in(2) ? 0 : 0xff, run); break;
-        case 4: memmove(bytes + at, bytes + random_below(covered - run + 1), run); break;
-        default: memmove(bytes + at, bytes + at + 1, random_below(left));
-        }
-    } while (one_in(3));
-    rs_store32(bytes + covered, rs_crc32c(0, bytes, covered));
-}
-
 static bool accepted(rs_status status) {
     CHECKF(status == RS_OK || status == RS_CORRUPT, "%s", err.text);
     return status == RS_OK;
