@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import redis.asyncio
+import uvloop
 
 import rstream.asyncio
 from benchmarks.datasets import Event
@@ -76,7 +77,7 @@ def start(stack: ExitStack, name: str, sync: SyncMode) -> tuple[Peer, Any]:
 def measure(plan: Plan) -> Iterator[Comparison]:
     events = plan.dataset.load(plan.entries)
     for row in (ROWS[key] for key in plan.rows):
-        with closing(asyncio.new_event_loop()) as loop, ExitStack() as stack:
+        with closing(uvloop.new_event_loop()) as loop, ExitStack() as stack:
             jobs = {}
             for name in (name for name in plan.peers if name in ("rstream", "redis")):
                 peer, client = start(stack, name, row.sync)
@@ -89,9 +90,9 @@ def measure(plan: Plan) -> Iterator[Comparison]:
 TABLE = Table(
     title="Time per awaited entry, on disk",
     notes=(
-        "Both run on asyncio's own loop; uvloop would help redis.asyncio more than rstream. Redis "
-        "is on a Unix socket, with a connection for each task and the same appendfsync. With "
-        "always, a lone task pays rstream for two thread switches a call."
+        "Both run on uvloop. Redis is on a Unix socket, with a connection for each task and the "
+        "same appendfsync. With always, a lone task in rstream waits for two thread switches a "
+        "call, much as it would for a server."
     ),
     rows=tuple(ROWS),
     entries=30_000,
