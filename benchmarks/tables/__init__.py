@@ -1,6 +1,16 @@
 """The tables, in the order in which they are printed."""
 
-from benchmarks.tables import awaited, bulk, columns, durable, memory, scale, sharing, speed
+from benchmarks.tables import (
+    awaited,
+    bulk,
+    columns,
+    durable,
+    memory,
+    scale,
+    sharing,
+    speed,
+    workers,
+)
 
 TABLES = (
     speed.TABLE,
@@ -10,5 +20,6 @@ TABLES = (
     bulk.TABLE,
     columns.TABLE,
     sharing.TABLE,
+    workers.TABLE,
     scale.TABLE,
 )

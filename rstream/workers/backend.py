@@ -98,9 +98,11 @@ class Backend:
 
     @cached_property
     def _decodes(self) -> bool:
-        if isinstance(self.client, Store):
-            return isinstance(self.client.execute_command("ECHO", ""), str)
-        return bool(self.client.get_encoder().decode_responses)
+        return isinstance(self.client.execute_command("ECHO", "", **self._any_node()), str)
+
+    def _any_node(self) -> dict[str, Any]:
+        """Return the options for a command that has no key by which a cluster could route it."""
+        return {"target_nodes": self.client.get_default_node()} if self.is_cluster else {}
 
     # ---- Redis's own commands ----
 
@@ -250,9 +252,8 @@ class Backend:
     @cached_property
     def _is_native(self) -> bool:
         """Ask for the command with no arguments, and see which way it is refused."""
-        route = {"target_nodes": self.client.get_default_node()} if self.is_cluster else {}
         try:
-            self.client.execute_command("RS.SETTLE", **route)
+            self.client.execute_command("RS.SETTLE", **self._any_node())
         except Exception as error:
             if is_passing(error) or not is_refusal(error):
                 raise

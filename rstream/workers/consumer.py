@@ -168,14 +168,8 @@ class Consumer:
     def _read(self, lanes: list[Lane], block: float | None) -> dict[Any, list[Entry]]:
         streams = [lane.group.stream for lane in lanes]
         block_ms = None if block is None else round(block * 1000)
-        try:
-            return self._backend.read(
-                lanes[0].group.name, self._me.name, streams, self._options.batch_size, block_ms
-            )
-        except UnicodeDecodeError:
-            # The batch is ours but unread. A sweep finds it, and then only the one entry fails.
-            self._sweep_soon()
-            return {}
+        group, count = lanes[0].group.name, self._options.batch_size
+        return self._backend.read(group, self._me.name, streams, count, block_ms)
 
     def _admit(self, lanes: list[Lane], entries_of: dict[Any, list[Entry]]) -> None:
         for lane in lanes:
@@ -198,18 +192,21 @@ class Consumer:
         self._listener.submit(self._listen, lanes, block)
 
     def _listen(self, lanes: list[Lane], block: float) -> None:
+        reply: dict[Any, list[Entry]] | Exception
         try:
-            entries_of = self._read(lanes, block)
-            with self._lock:
-                self._admit(lanes, entries_of)
-        except BaseException as error:
-            with self._lock:
+            reply = self._read(lanes, block)
+        except Exception as error:
+            reply = error
+        with self._lock:
+            for lane in lanes:
+                lane.listening = False
+            try:
+                if isinstance(reply, Exception):
+                    raise reply
+                self._admit(lanes, reply)
+            except Exception as error:
                 self._note_trouble(error)
-        finally:
-            with self._lock:
-                for lane in lanes:
-                    lane.listening = False
-            self.schedule.announce()
+        self.schedule.announce()
 
     # ---- Chores ----
 
@@ -270,10 +267,6 @@ class Consumer:
         else:
             lane.sweep_at = now + (POLL if lane.behind else SWEEP)
 
-    def _sweep_soon(self) -> None:
-        for lane in self._lanes:
-            lane.sweep_at = 0
-
     def _leave(self) -> bool:
         if self._group_is_missing:
             return True
@@ -304,10 +297,14 @@ class Consumer:
             return result
 
     def _note_trouble(self, error: BaseException) -> None:
+        for lane in self._lanes:
+            lane.sweep_at = 0  # a reply may have been lost, with entries in it
         where = describe(self._lanes[0])
         if is_missing_group(error):
             self._group_is_missing = True
             log.warning("%s: the group is gone, and is made again from the start: %s", where, error)
+        elif isinstance(error, UnicodeDecodeError):  # the sweep lets only the entry at fault fail
+            log.warning("%s: a batch is read again entry by entry: %s", where, error)
         elif is_passing(error):
             log.warning("%s: pausing for %.2f s: %r", where, self._pause, error)
         else:
@@ -315,4 +312,3 @@ class Consumer:
             self.stop(error)
         self._resume_at = monotonic() + self._pause
         self._pause = min(2 * self._pause, LONGEST_PAUSE)
-        self._sweep_soon()  # a reply may have been lost, with entries in it

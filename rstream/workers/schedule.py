@@ -88,7 +88,8 @@ class Schedule:
         self.valid_until = 0.0  # when the leases may lapse, by monotonic()
         self.running = 0
         self._options = options
-        self._turns = deque(lanes)
+        self._lanes = tuple(lanes)
+        self._turns = deque(self._lanes)  # the same, with the next to be served first
         self._lane_of = {lane.key: lane for lane in self._turns}
         self._exclusive = False  # a suspect is running
         self._lock = threading.Lock()
@@ -103,7 +104,7 @@ class Schedule:
             if self.stopping or self._exclusive or now > self.valid_until:
                 return None
             turns = self._turns
-            for _ in range(len(turns)):
+            for _ in self._lanes:
                 lane = turns[0]
                 is_free = not (lane.ordered and lane.started)
                 if is_free and lane.claims and lane.next_due <= now:

@@ -107,10 +107,10 @@ def test_entry_too_wide_for_a_script_still_reaches_the_dead_letters_and_comes_ba
 
 
 def test_dead_letters_go_back_to_their_own_group_under_their_old_ids(bench):
-    ids, seen, others = bench.fill(120), [], []
+    ids, seen, others = bench.fill(105), [], []
     bench.drain(fail, max_attempts=1)
     bench.drain(fail, max_attempts=1, group="audit")
-    assert rstream.retry_dead_letters(bench.client, STREAM, group=GROUP) == 120
+    assert rstream.retry_dead_letters(bench.client, STREAM, group=GROUP) == 105
     assert rstream.retry_dead_letters(bench.client, STREAM, group=GROUP) == 0
     bench.drain(seen.append)
     bench.drain(others.append, group="audit")

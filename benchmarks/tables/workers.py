@@ -1,0 +1,135 @@
+"""Time per message of a Worker with an empty handler, against a bare loop and FastStream."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
+
+import rstream
+from benchmarks.datasets import Event
+from benchmarks.peers import on_disk
+from benchmarks.peers.base import CONSUMER, GROUP, STREAM, Entry, Sink
+from benchmarks.peers.redis_api import RedisApiPeer
+from benchmarks.report import Comparison
+from benchmarks.tables.base import Plan, Table
+from benchmarks.work import JOBS, SETTLE_SECONDS, Job, alternate, discard, expect
+
+FASTSTREAM_SHARE = 20  # it is slow, so it gets this fraction of the entries
+TARGETS = {"redis": 1.5, "FastStream": 20}
+
+
+class Drain(Job):
+    """Needs a stream that holds just the events. A run includes starting and stopping."""
+
+    peer: RedisApiPeer
+
+    def set_up(self) -> None:
+        self.peer.reset_group()
+
+    def check(self) -> None:
+        (group,) = self.peer.client.xinfo_groups(STREAM)
+        expect("entries read", group["entries-read"], len(self.events))
+        expect("entries pending", group["pending"], 0)
+
+
+class RunWorker(Drain):
+    def __init__(self, peer: RedisApiPeer, events: Sequence[Event], *, is_async: bool) -> None:
+        super().__init__(peer, events)
+        self.is_async = is_async
+
+    def run(self, sink: Sink) -> None:
+        def plain(message: rstream.Message) -> None:
+            if sink is not discard:
+                sink([(message.id, message.fields)])
+
+        async def awaited(message: rstream.Message) -> None:
+            if sink is not discard:
+                sink([(message.id, message.fields)])
+
+        handler = awaited if self.is_async else plain
+        rstream.Worker(self.peer.client, STREAM, GROUP, handler).run(until_idle=True)
+
+
+class RunFastStream(Drain):
+    """A handler for each message, which is acked after it, as a Worker's is."""
+
+    def run(self, sink: Sink) -> None:
+        asyncio.run(self.serve(sink))
+
+    async def serve(self, sink: Sink) -> None:
+        from faststream.redis import RedisBroker, StreamSub
+
+        path = self.peer.client.get_connection_kwargs()["path"]
+        broker = RedisBroker(f"unix://{path}", logger=None, apply_types=False)
+        stream = StreamSub(STREAM, group=GROUP, consumer=CONSUMER, max_records=100)
+        left, handled = len(self.events), asyncio.Event()
+
+        @broker.subscriber(stream=stream)
+        async def handle(body: Any) -> None:
+            nonlocal left
+            if sink is not discard:
+                sink([(None, body)])
+            if not (left := left - 1):
+                handled.set()
+
+        await broker.start()
+        await handled.wait()
+        await broker.stop()
+
+    def compare(self, entries: Sequence[Entry]) -> None:
+        """It parses values as JSON, so only their count is checked."""
+        expect("entries handled", len(entries), len(self.events))
+
+
+def measure(plan: Plan) -> Iterator[Comparison]:
+    events = plan.dataset.load(plan.entries)
+    with ExitStack() as stack:
+
+        def filled(name: str, events: Sequence[Event]) -> RedisApiPeer:
+            peer = stack.enter_context(on_disk(name, "everysec"))
+            peer.fill(events)
+            return peer
+
+        peers = {
+            name: filled(name, events)
+            for name in plan.peers
+            if name.startswith(("rstream", "redis"))
+        }
+        rivals = {name: JOBS["ack-100"](peer, events) for name, peer in peers.items()}
+        rivals.pop("rstream", None)
+        if "redis" in peers and find_spec("faststream"):
+            print(f"FastStream {version('faststream')}")
+            few = events[: -(-len(events) // FASTSTREAM_SHARE)]
+            rivals["FastStream"] = RunFastStream(filled("redis", few), few)
+        elif "redis" in peers:
+            print("FastStream is LEFT OUT: install faststream")
+        time.sleep(SETTLE_SECONDS)
+
+        for row, label in ("worker", "Worker, plain handler"), ("worker-async", "async handler"):
+            if row not in plan.rows:
+                continue
+            jobs: dict[str, Job] = {
+                column: RunWorker(peers[name], events, is_async=row == "worker-async")
+                for name, column in (("rstream", "rstream"), ("redis", "Worker on Redis"))
+                if name in peers
+            }
+            samples = alternate(jobs | rivals, plan.rounds)
+            yield Comparison(label, "ns", samples, TARGETS)
+
+
+TABLE = Table(
+    title="Time per message through a worker, everysec",
+    notes=(
+        "The handler is empty, and all read 100 entries at a time. 'redis' is a bare redis-py loop "
+        "that reads and acks, with no handler, ownership check or recovery. FastStream runs on "
+        "Redis with its logging and argument validation off, on a twentieth of the entries; it "
+        "acks each message by a call of its own. Its times and a Worker's include starting and "
+        "stopping."
+    ),
+    rows=("worker", "worker-async"),
+    entries=100_000,
+    measure=measure,
+)
