@@ -21,7 +21,7 @@ cdef const Command *INFO = required_command("info")
 cdef const Command *PING = required_command("ping")
 
 
-cdef class Undecoded(TokenShape):
+cdef class _Undecoded(TokenShape):
     cdef object make(self, Renderer renderer):
         cdef Renderer raw = new_renderer(renderer.shelf, False)  # the other's caches hold `str`
         raw.next = renderer.next
@@ -31,7 +31,7 @@ cdef class Undecoded(TokenShape):
         return reply
 
 
-cdef Undecoded UNDECODED = Undecoded()
+cdef _Undecoded UNDECODED = _Undecoded()
 
 
 cdef class Commands(ColumnCommands):

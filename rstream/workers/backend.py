@@ -8,7 +8,7 @@ import inspect
 import sys
 from binascii import crc_hqx
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.resources import files
 from itertools import chain
 from typing import Any, NamedTuple
@@ -240,7 +240,7 @@ class Backend:
             self.require_same_slot(group.stream, key)
         if self._is_native:
             return self.client.execute_command("RS.SETTLE", verb, *group, *arguments)
-        source, digest = _script()
+        source, digest = self._script
         call = 1 + len(other_keys), group.stream, *other_keys, verb, *group, *arguments
         try:
             return self.client.evalsha(digest, *call)
@@ -248,6 +248,11 @@ class Backend:
             if not _is_from_redis_py(error, "NoScriptError"):
                 raise
         return self.client.eval(source, *call)  # which also teaches it to the node that lacked it
+
+    @cached_property
+    def _script(self) -> tuple[bytes, str]:
+        source = files(__package__).joinpath("settle.lua").read_bytes()
+        return source, hashlib.sha1(source, usedforsecurity=False).hexdigest()
 
     @cached_property
     def _is_native(self) -> bool:
@@ -259,12 +264,6 @@ class Backend:
                 raise
             return "wrong number of arguments" in str(error)
         return False
-
-
-@cache
-def _script() -> tuple[bytes, str]:
-    source = files(__package__).joinpath("settle.lua").read_bytes()
-    return source, hashlib.sha1(source, usedforsecurity=False).hexdigest()
 
 
 def _hash_tag(key: bytes) -> bytes:
