@@ -1,7 +1,5 @@
 """xadd_columns: every kind of column reads back, through xrange, as the text that is promised."""
 
-import subprocess
-import sys
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -292,7 +290,7 @@ def test_polars_type(store, copies, values, dtype, expected):
 
 
 def test_only_what_is_used_gets_imported():
-    program = """if True:
+    program = """
         import sys, rstream
         store = rstream.open()
         store.xadd_many("s", [{"a": 1}], ids=["1-1"])
@@ -305,7 +303,7 @@ def test_only_what_is_used_gets_imported():
         store.xadd_columns("s", frame)
         assert store.xrange("s")[-1][1] == {b"a": b"x", b"b": b"y"}
     """
-    subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
+    run_python(program)
 
 
 # ---- Sizes ----

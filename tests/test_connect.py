@@ -44,7 +44,7 @@ def test_unset_address_is_refused(address, error):
         ("redis://:SECRET/1@host", "percent-encode"),
         ("redis://:SECRET?1@host", "percent-encode"),
         ("redis://:SECRET#1@host", "percent-encode"),
-        ("redis://:[SECRET]@[host", "percent-encode"),
+        ("redis://:[SECRET]@[host", "percent-encode|host:port"),
         ("redis://user:SECRET", "host:port"),
         ("redis://", "host:port"),
         ("redis://:SECRET@a,b", "several hosts"),

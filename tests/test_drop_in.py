@@ -163,6 +163,8 @@ def test_xpending_range_without_a_range_is_the_summary(client):
 
 
 def test_full_stream_info_has_entries_by_id_and_a_dict_for_each_group_and_consumer(client):
+    if isinstance(client, redis.Redis) and redis.VERSION < (8, 2):
+        pytest.skip("this redis-py leaves the consumers' keys undecoded")
     fill(client, 2, group="g")
     read_new(client, count=1)
     client.xclaim("s", "g", "ann", 0, ["1-0"], time=1234, retrycount=7)

@@ -33,7 +33,9 @@ def test_refusal_reads_as_redis_py_shows_it(client, command, code, message):
     fill(client, 1, group="g")
     with pytest.raises(redis.ResponseError) as caught:
         client.execute_command(*command.split())
-    assert (caught.value.status_code, str(caught.value)) == (code, message)
+    assert str(caught.value) == message
+    if isinstance(client, rstream.Store) or redis.VERSION >= (8, 2):  # before, only some had codes
+        assert caught.value.status_code == code
 
 
 def test_refusal_may_quote_a_key_that_is_not_text(store):

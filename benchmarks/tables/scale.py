@@ -67,12 +67,12 @@ def size_after_trim(directory: str) -> int:
     with rstream.open(directory) as store, fresh_processes(1) as pool:
         pinned = pool.submit(sit_idle, directory)
         store.xread({"idler": 0}, block=0)
-        store.xtrim(STREAM, KEPT, approximate=False)
+        kept = store.xlen(STREAM) - store.xtrim(STREAM, KEPT, approximate=False)
         time.sleep(SHRINK_SECONDS)
         size = disk_bytes(directory)
         store.xadd("trimmer", {"done": 1})
         expect("deleted files that the idle process maps", pinned.result(), 0)
-        expect("entries kept", store.xlen(STREAM), KEPT)
+        expect("entries kept", store.xlen(STREAM), min(kept, KEPT))
     return size
 
 
