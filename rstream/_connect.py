@@ -51,7 +51,7 @@ def connect(
     scheme, separator, rest = address.partition("://")
     if separator and scheme.lower() in _SCHEMES:
         return _connect_to_redis(scheme.lower(), rest, decode_responses)
-    if _resembles_url(address):
+    if resembles_url(address):
         raise ValueError(
             "the address looks like a URL, but starts with none of "
             f"{', '.join(f'{scheme}://' for scheme in _SCHEMES)}; "
@@ -60,7 +60,7 @@ def connect(
     return open_store(url, sync, decode_responses, join=True)
 
 
-def _resembles_url(address: str) -> bool:
+def resembles_url(address: str) -> bool:
     """True of "reddis://host", "redis:/host", "redis//host" and "host:6379"."""
     first, _, rest = address.partition("/")
     lacks_colon = first.lower() in _SCHEMES and rest.startswith("/")
