@@ -315,6 +315,31 @@ def test_unreachable_back_end_is_tried_ever_less_often(make_bench):
     bench.wait_for_length(OUT, 2)
 
 
+def test_worker_that_cannot_renew_starts_nothing_once_its_lease_is_over(make_bench):
+    bench, started, is_down = make_bench("memory"), [], threading.Event()
+
+    def outage(name, args, call):
+        if is_down.is_set():
+            raise redis.ConnectionError("refused")
+        return call()
+
+    def handle(message):
+        started.append(number(message))
+        if len(started) == 1:
+            is_down.set()
+            time.sleep(LEASE)
+
+    bench.fill(3)
+    worker = bench.worker(handle, client=Spy(bench.client, outage), claim_after=LEASE)
+    run = bench.start(worker, until_idle=True)
+    assert is_down.wait(PATIENCE)
+    time.sleep(LEASE + 0.2)
+    assert started == [0]
+    is_down.clear()
+    run.result(PATIENCE)
+    assert started == [0, 1, 2]
+
+
 def test_closing_the_store_ends_the_run_with_an_error(make_bench):
     bench = make_bench("memory")
     run = bench.start(bench.worker(forward))
