@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from rstream import DataError
+from support.interpreter import run_python
 
 NOON = datetime(2013, 1, 1, 12)
 UNITS = ["s", "ms", "us", "ns"]
