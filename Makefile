@@ -13,6 +13,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 CORE := $(wildcard csrc/*/*.[ch])
 C_TESTS := $(wildcard tests/c/*.[ch])
@@ -27,8 +28,8 @@ quickstart: $(VENV)/.engine
 	@$(BIN)/python examples/quickstart.py $(if $(FILE),"$(FILE)")
 
 test: $(VENV)/.engine $(VENV)/.tools
-	$(BIN)/pytest $(ARGS)
-	RSTREAM_PORTABLE=1 $(BIN)/pytest $(ARGS) -m storage || test $$? = 5 # ARGS selected none
+	$(PYTEST) $(ARGS)
+	RSTREAM_PORTABLE=1 $(PYTEST) $(ARGS) -m storage || test $$? = 5 # ARGS selected none
 
 soak: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/pytest tests/storage/test_kill.py --capture=no --timeout=0 \

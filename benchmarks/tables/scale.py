@@ -112,12 +112,13 @@ def many_streams(peer: RedisApiPeer, dataset: Dataset, entries: int) -> int:
 
 
 def many_pending(peer: RedisApiPeer, dataset: Dataset, entries: int) -> int:
-    events, count = dataset.load(10_000), entries // 100_000 * 10_000
+    events = dataset.load(min(entries, 10_000))
+    count = -(-entries // (10 * len(events))) * len(events)
     before = private_bytes(peer.pid)
     for _ in range(count // len(events)):
         peer.fill(events)
     peer.reset_group()
-    peer.deliver(100, count // 100)
+    peer.deliver(100, -(-count // 100))
     expect("entries pending", peer.client.xpending(STREAM, GROUP)["pending"], count)
     return before
 
