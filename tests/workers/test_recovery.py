@@ -349,10 +349,10 @@ def test_closing_the_store_ends_the_run_with_an_error(make_bench):
 
 
 def test_idle_consumer_is_removed_only_if_it_holds_nothing(bench):
-    (id,) = bench.fill(1)
+    bench.fill(1)
     hold(bench, "busy")
     bench.client.xgroup_createconsumer(STREAM, GROUP, "idle")
     bench.start(bench.worker(forward, claim_after=LEASE))
     wait_until(lambda: b"idle" not in bench.consumers())
     wait_until(lambda: b"busy" not in bench.consumers())
-    assert bench.numbers(OUT) == [0], f"{id} went with its consumer"
+    wait_until(lambda: bench.numbers(OUT) == [0])  # its entry did not go with it
