@@ -73,12 +73,18 @@ cdef class Driver:
     cdef rs_status sync_status
     cdef rs_error sync_err
     cdef object syncer
+    cdef int64_t sync_took  # microseconds, the last time
+    cdef int64_t brief_sync  # while syncs take less than this, the loop makes them itself
 
     cdef list returns  # operations that are HANDING_BACK
 
     # Runs an operation through any lock wait, blocking, timeout and sync. True if it is over
     # already. Those that write take effect in the order in which they were started.
     cdef bint start(self, Operation operation) except -1
+
+    # Waits only for the sync of `job.position`, on behalf of operations that skipped theirs. True
+    # if it is over already.
+    cdef bint settle(self, Operation operation) except -1
 
     # Gives up on an operation whose result will not be shown, even one that is over. It runs no
     # further, and hands back any new entries that it took from a group. True if that is done.

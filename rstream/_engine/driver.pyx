@@ -12,7 +12,8 @@ A job is tried on the loop. Three threads do the waiting, each only while there 
   and are tried there when it is back, so one delay does not turn all later calls into thread hops.
 - The watcher sleeps for all blocked reads, which the loop then tries again in order of arrival.
   After a write of its own the loop looks for news itself.
-- The syncer makes one sync for all the results that are held back.
+- The syncer makes one sync for all the results that are held back. A loop that serves nothing but
+  the store can set `brief_sync`, since on a fast disk the way to a thread and back takes longer.
 
 The threads touch no state but what they were handed. Nothing here knows what a reply is for.
 """
@@ -82,6 +83,10 @@ cdef class Driver:
             serve_news(self)
         return over
 
+    cdef bint settle(self, Operation operation) except -1:
+        operation.withdrawn = False
+        return route(self, operation, RS_OK)
+
     cdef bint withdraw(self, Operation operation) except -1:
         if operation.withdrawn:
             return operation.stage == AT_REST
@@ -114,8 +119,11 @@ cdef class Driver:
                     break
 
     def _sync(self):
+        cdef int64_t start
         with nogil:
+            start = rs_os_steady_us()
             self.sync_status = rs_db_sync(self.handle.db, self.sync_target, &self.sync_err)
+            self.sync_took = rs_os_steady_us() - start
 
     # ---- Called by the loop ----
 
@@ -161,7 +169,11 @@ cdef class Driver:
         for operation in self.unsynced:
             if rs_position_before(self.sync_target, operation.job.position):
                 self.sync_target = operation.job.position
-        self.syncer.send(self._sync, self._after_sync)
+        if self.sync_took < self.brief_sync:
+            self._sync()
+            self._after_sync()
+        else:
+            self.syncer.send(self._sync, self._after_sync)
 
     def _after_sync(self):
         cdef Operation operation

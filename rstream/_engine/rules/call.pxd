@@ -14,6 +14,8 @@ ctypedef struct Session:
     bint ending  # see session_settle()
     rs_buf queue, watches
     rs_arena arena
+    const char *server_info  # what a server adds to those two sections of INFO; or NULL
+    const char *clients_info
 
 
 ctypedef struct Taking:  # see handing_back.pyx

@@ -83,11 +83,16 @@ cdef rs_status info(Call *call) noexcept nogil:
 
 
 cdef void write_sections(Call *call, rs_buf *text) noexcept nogil:
+    cdef bint served = call.session != NULL and call.session.server_info != NULL
     if open_section(call, text, "server", "# Server\r\n"):
         write(text, "redis_version:8.10.0\r\nserver_name:rstream\r\nredis_mode:standalone\r\n"
                     "arch_bits:64\r\n")
         write_number(text, "server_time_usec:", rs_now(call.txn) * 1000)
         write(text, "\r\n")
+        if served:
+            write(text, call.session.server_info)
+    if served and open_section(call, text, "clients", "# Clients\r\n"):
+        write(text, call.session.clients_info)
     if open_section(call, text, "memory", "# Memory\r\n"):
         write_number(text, "used_memory:", total_memory(&call.txn.state.streams))
         write(text, "\r\nmaxmemory:0\r\nmaxmemory_policy:noeviction\r\n")

@@ -9,6 +9,9 @@ cdef const Command *find_command(const rs_slice *argv, size_t argc, rs_error *er
 # A command by its exact Command.name, for callers that look it up once. NULL if there is none.
 cdef const Command *command_named(const char *name) noexcept nogil
 
+# For listing the table: the next command or family from `*cursor`, which starts at 0, or NULL.
+cdef const Command *next_command(size_t *cursor) noexcept nogil
+
 # Looks up a NULL `command`, and checks the argument count. NULL with Redis's error in `err`.
 cdef const Command *check_command(const Command *command, const rs_slice *argv, size_t argc,
                                   rs_error *err) noexcept nogil

@@ -224,6 +224,14 @@ cdef const Command *command_named(const char *name) noexcept nogil:
     return &slot.command
 
 
+cdef const Command *next_command(size_t *cursor) noexcept nogil:
+    while cursor[0] < SLOT_COUNT:
+        cursor[0] += 1
+        if slots[cursor[0] - 1].command.name != NULL:
+            return &slots[cursor[0] - 1].command
+    return NULL
+
+
 cdef Slot *find_slot(const Slot *family, rs_slice word) noexcept nogil:
     """The slot that has the word in any case, or else the free one where it would go."""
     cdef uint32_t index = 0
