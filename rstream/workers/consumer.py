@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 
 from rstream.workers.backend import Backend, Entry, Group, is_missing_group, is_passing
 from rstream.workers.ledger import Ledger, describe, log
-from rstream.workers.membership import RELEASED, Identity, Roster
+from rstream.workers.membership import SHELVES, Identity, Roster
 from rstream.workers.options import Options
 from rstream.workers.recovery import Recovery
 from rstream.workers.schedule import Job, Lane, Schedule
@@ -134,9 +134,7 @@ class Consumer:
             return job
         if self._until_idle and self._is_idle():
             self.stop()
-        elif (
-            len(by_slot) == 1
-        ):  # no read can wait on several slots of a cluster, so those are polled
+        elif len(by_slot) == 1:  # no read can wait on several slots of a cluster: they are polled
             self._start_listening([lane for lane in hungry if self._is_hungry(lane)])
         return None
 
@@ -156,7 +154,7 @@ class Consumer:
     # ---- Reading ----
 
     def _is_hungry(self, lane: Lane) -> bool:
-        is_held_up = lane.listening or lane.behind or lane.record_at
+        is_held_up = lane.listening or lane.behind or lane.record_at or lane.sweep_below
         return not lane.fresh and not is_held_up and lane.has_room()
 
     def _by_slot(self, lanes: list[Lane]) -> list[list[Lane]]:
@@ -228,7 +226,9 @@ class Consumer:
                 self.schedule.announce()
             if not lane.assigned and (lane.fresh or lane.claims):
                 self._ledger.hand_back(lane)
-            if now >= lane.sweep_at and lane.has_room():
+            if not lane.has_room():
+                lane.sweep_below = 0
+            elif now >= lane.sweep_at or self.schedule.running < lane.sweep_below:
                 self._sweep(lane, now)
         if now >= self._tidy_at:
             for group in self._groups:
@@ -263,7 +263,8 @@ class Consumer:
 
     def _sweep(self, lane: Lane, now: float) -> None:
         if self._recovery.sweep(lane):
-            self.schedule.announce()  # and the next page is looked for as soon as there is room
+            lane.sweep_at = 0  # the next page is looked for as soon as there is room
+            self.schedule.announce()
         else:
             lane.sweep_at = now + (POLL if lane.behind else SWEEP)
 
@@ -271,12 +272,9 @@ class Consumer:
         if self._group_is_missing:
             return True
         for lane in self._lanes:
-            self._ledger.hand_back(lane)
-            self._ledger.record(lane)
-            # What is left has failed, was interrupted, or has an output for which there is no room.
-            self._ledger.release(lane, self.schedule.held(lane))
+            self._ledger.leave(lane)
         for group in self._groups:
-            for name in self._me.name, self._me.alone, RELEASED:
+            for name in self._me.name, self._me.alone, *SHELVES:
                 self._backend.remove_if_empty(group, name)
         return True
 

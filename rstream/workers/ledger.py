@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import logging
 import traceback
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from time import monotonic
 
 from rstream.workers.backend import (
@@ -22,7 +23,7 @@ from rstream.workers.backend import (
     is_refusal,
 )
 from rstream.workers.dead_letters import dead_letter_fields
-from rstream.workers.membership import RELEASED, Identity
+from rstream.workers.membership import INTERRUPTED, RELEASED, SUSPECTED, Identity
 from rstream.workers.message import Message, Output, encode, show
 from rstream.workers.options import Options
 from rstream.workers.schedule import Claim, Failure, Lane, Schedule
@@ -68,8 +69,10 @@ class Ledger:
         fields = self._backend.raw_fields(lane.group.stream, claim.id)
         heir = self._me.alone if claim.suspect else self._me.name
         attempt = claim.attempts if claim.guilty else claim.attempts + 1
+        # Only a suspect's start has to count before it is known to have failed.
+        count = claim.attempts if claim.excused and not claim.suspect else attempt
         owner = self._owner_of(lane, claim.id)
-        lost, gone = self._backend.transfer(lane.group, [claim.id], owner, heir, attempts=attempt)
+        lost, gone = self._backend.transfer(lane.group, [claim.id], owner, heir, attempts=count)
         if lost or gone or fields is None:
             self.write_off(lane, owner, gone)
             return None, None
@@ -79,6 +82,7 @@ class Ledger:
             lane.alone.discard(claim.id)
 
         message = Message(claim.id, {}, lane.key, attempt)
+        message._excused = claim.excused
         if claim.guilty:
             return message, WorkerDied("its worker died or hung while it was handling nothing else")
         try:
@@ -99,6 +103,7 @@ class Ledger:
 
     def record(self, lane: Lane) -> None:
         """Write down how the finished handlers ended."""
+        ends_isolation = self._schedule.isolated is lane and not self._schedule.running
         succeeded, failed = self._schedule.outcomes(lane)
         try:
             if succeeded:
@@ -112,11 +117,16 @@ class Ledger:
             if not lane.record_at:
                 log.warning("%s: waiting for room: %s", describe(lane), error)
             lane.record_at = monotonic() + FULL_PAUSE
+            if ends_isolation:
+                for id in list(lane.alone):
+                    self._rejoin(lane, id, KEEP_COUNT)
         else:
             lane.record_at = 0
         finally:
             if succeeded or failed:
                 self._schedule.restore(lane, succeeded, failed)
+        if ends_isolation:
+            self._schedule.isolated = None
 
     def _record_successes(self, lane: Lane, messages: list[Message], failed: list[Failure]) -> None:
         """Remove from `messages` each that is acked, or moved to `failed`."""
@@ -134,10 +144,16 @@ class Ledger:
             try:
                 self._ack(lane, messages[:1])
             except Exception as error:
-                if is_passing(error) or not _blames_output(error):
+                if not self._is_final(error, messages[0]._outputs or ()):
                     raise
                 failed.append(Failure(messages[0], error, shared=False))
             del messages[0]
+
+    def _is_final(self, error: Exception, outputs: Sequence[Output]) -> bool:
+        """Whether `error` is a refusal of these outputs that no waiting will change."""
+        if code_of(error) == "STREAMFULL":
+            return not self._backend.could_ever_hold(outputs)
+        return _blames_output(error)
 
     def _ack(self, lane: Lane, messages: list[Message]) -> None:
         ids = [message.id for message in messages]
@@ -150,18 +166,21 @@ class Ledger:
 
     def _record_failure(self, lane: Lane, failure: Failure) -> None:
         message, error, shared = failure
-        if shared or message.attempt < self._options.max_attempts:
-            self._retry_later(lane, message, error)
+        spent = message.attempt - message._excused
+        if shared or spent < self._options.max_attempts:
+            self._retry_later(lane, message, error, spent)
             return
         own = self._backend.raw_fields(lane.group.stream, message.id)
         if own is None:  # it was trimmed while it ran
             own = {_salvage(name): _salvage(value) for name, value in message.fields.items()}
+        letter = _dead_letter(lane, failure, own)
         try:
-            lost = self._bury(lane, failure, own)
+            lost = self._bury(lane, message.id, letter)
         except Exception as refusal:
-            if is_passing(refusal) or not _blames_output(refusal):
+            if not self._is_final(refusal, [letter]):
                 raise
-            lost = self._bury(lane, failure, {})  # too large to copy, but its ID leads to it
+            # It is too large to copy, but its ID leads to it.
+            lost = self._bury(lane, message.id, _dead_letter(lane, failure, {}))
         self._let_go(lane, [message.id])
         log.error(
             "%s: attempt %d failed; %s",
@@ -171,23 +190,15 @@ class Ledger:
             exc_info=error,
         )
 
-    def _bury(self, lane: Lane, failure: Failure, own: dict[bytes, bytes]) -> list[Id]:
-        message = failure.message
-        reason = "".join(traceback.format_exception_only(failure.error)).strip()
-        letter = Output(lane.dead_letter, dead_letter_fields(own, lane.group, message, reason))
-        owner = self._owner_of(lane, message.id)
-        return self._backend.ack(lane.group, owner, [message.id], {message.id: [letter]})
+    def _bury(self, lane: Lane, id: Id, letter: Output) -> list[Id]:
+        return self._backend.ack(lane.group, self._owner_of(lane, id), [id], {id: [letter]})
 
-    def _retry_later(self, lane: Lane, message: Message, error: BaseException) -> None:
-        if message.id in lane.alone:  # what kills the worker from now on is not this message
-            _, gone = self._backend.transfer(
-                lane.group, [message.id], self._me.alone, self._me.name
-            )
-            if not gone:
-                lane.alone.discard(message.id)
-        backoff = self._options.backoff_after(message.attempt)
+    def _retry_later(self, lane: Lane, message: Message, error: BaseException, spent: int) -> None:
+        if message.id in lane.alone or message._excused:
+            self._rejoin(lane, message.id, spent)
+        backoff = self._options.backoff_after(spent)
         if message.id in lane.held:
-            claim = Claim(message.id, message.attempt, monotonic() + backoff)
+            claim = Claim(message.id, spent, monotonic() + backoff)
             self._schedule.add_claims(lane, [claim])
         self._schedule.recorded(lane, 1)
         log.warning(
@@ -197,6 +208,13 @@ class Ledger:
             backoff,
             exc_info=error,
         )
+
+    def _rejoin(self, lane: Lane, id: Id, attempts: int) -> None:
+        """Hold an entry under the usual name: what kills the worker from now on is not this."""
+        owner = self._owner_of(lane, id)
+        _, gone = self._backend.transfer(lane.group, [id], owner, self._me.name, attempts=attempts)
+        if not gone:
+            lane.alone.discard(id)
 
     def _let_go(self, lane: Lane, ids: list[Id]) -> None:
         if lane.alone:
@@ -216,14 +234,33 @@ class Ledger:
                     self.hand_back(lane)
 
     def hand_back(self, lane: Lane) -> None:
-        """Release all that has not started. A fresh entry gets its attempt back."""
-        fresh, claimed = self._schedule.withdraw(lane)
-        self.release(lane, fresh, attempts=0)
-        self.release(lane, claimed)
+        """Release all that has not started."""
+        self.release_claims(lane, self._schedule.withdraw(lane))
 
-    def release(self, lane: Lane, ids: list[Id], attempts: int = KEEP_COUNT) -> None:
+    def leave(self, lane: Lane) -> None:
+        """Record what can be recorded and release the rest, once no handler is running."""
+        self.record(lane)
+        self.hand_back(lane)
+        # What is left was interrupted, or has an output for which there is no room.
+        failed = {failure.message.id for failure in lane.failed}
+        held = self._schedule.held(lane)
+        self.release(lane, [id for id in held if id in failed])
+        self.release(lane, [id for id in held if id not in failed], heir=INTERRUPTED)
+
+    def release_claims(self, lane: Lane, claims: Iterable[Claim]) -> None:
+        """Leave in the pending list what is known of each, for whoever takes it next."""
+        alike: defaultdict[tuple[int, bytes], list[Id]] = defaultdict(list)
+        for claim in claims:
+            heir = SUSPECTED if claim.suspect else INTERRUPTED if claim.excused else RELEASED
+            alike[claim.attempts, heir].append(claim.id)
+        for (attempts, heir), ids in alike.items():
+            self.release(lane, ids, attempts, heir)
+
+    def release(
+        self, lane: Lane, ids: list[Id], attempts: int = KEEP_COUNT, heir: bytes = RELEASED
+    ) -> None:
         for owner, owned in self._by_owner(lane, ids):
-            _, gone = self._backend.transfer(lane.group, owned, owner, RELEASED, attempts=attempts)
+            _, gone = self._backend.transfer(lane.group, owned, owner, heir, attempts=attempts)
             self.write_off(lane, owner, gone)
         lane.alone.difference_update(ids)
 
@@ -245,6 +282,11 @@ def describe(lane: Lane, ids: Sequence[Id] = ()) -> str:
     if len(ids) > _MOST_SHOWN:
         words.append(f"and {len(ids) - _MOST_SHOWN} more")
     return " ".join(words)
+
+
+def _dead_letter(lane: Lane, failure: Failure, own: dict[bytes, bytes]) -> Output:
+    reason = "".join(traceback.format_exception_only(failure.error)).strip()
+    return Output(lane.dead_letter, dead_letter_fields(own, lane.group, failure.message, reason))
 
 
 def _blames_output(error: Exception) -> bool:

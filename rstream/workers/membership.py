@@ -6,6 +6,8 @@ The name of a pending entry's owner is all that a dead worker leaves behind, so 
     host:pid:token+alone        its handler was the only one running in that worker
     host:pid:token+lock...      the worker holds a lock of this name for as long as it lives
     rstream:released            nobody is at work on it: it was handed back, or sent back
+    rstream:interrupted         the same, but its last attempt was cut short and did not fail
+    rstream:suspected           the same, and it is to run alone, since a worker died holding it
 """
 
 from __future__ import annotations
@@ -16,6 +18,9 @@ import socket
 from rstream.workers.backend import Backend, Group
 
 RELEASED = b"rstream:released"
+INTERRUPTED = b"rstream:interrupted"
+SUSPECTED = b"rstream:suspected"
+SHELVES = RELEASED, INTERRUPTED, SUSPECTED  # the owners that are no worker
 ALONE = b"+alone"
 _LOCK = b"+lock"
 

@@ -23,7 +23,7 @@ class Message:
     decode_responses. `attempt` counts from 1. Above 1, a handler may have seen the entry before.
     """
 
-    __slots__ = ("_outputs", "attempt", "fields", "id", "stream")
+    __slots__ = ("_excused", "_outputs", "attempt", "fields", "id", "stream")
 
     def __init__(self, id: Any, fields: dict[Any, Any], stream: Any, attempt: int = 1) -> None:
         self.id = id
@@ -31,6 +31,7 @@ class Message:
         self.stream = stream
         self.attempt = attempt
         self._outputs: list[Output] | None = None
+        self._excused = False  # the attempt before this one is given back if this one fails
 
     def __repr__(self) -> str:
         return f"Message({self.id!r}, {self.fields!r}, {self.stream!r}, attempt={self.attempt})"

@@ -35,6 +35,7 @@ class Claim(NamedTuple):
     due: float = 0  # by monotonic()
     suspect: bool = False  # it was in the hands of a worker that died, so it is to run alone
     guilty: bool = False  # its worker died while it ran alone, on its last attempt
+    excused: bool = False  # its last attempt was cut short, for all we know by something else
 
 
 class Failure(NamedTuple):
@@ -66,6 +67,7 @@ class Lane:
     behind: bool = False  # ordered, and entries that come before any unread one are pending
     alone: set[Id] = field(default_factory=set)  # held under the worker's other name
     sweep_at: float = 0
+    sweep_below: int = 0  # entries are there to take over, once fewer handlers than this run
     record_at: float = 0  # in the future while a target stream is full
 
     @property
@@ -91,7 +93,7 @@ class Schedule:
         self._lanes = tuple(lanes)
         self._turns = deque(self._lanes)  # the same, with the next to be served first
         self._lane_of = {lane.key: lane for lane in self._turns}
-        self._exclusive = False  # a suspect is running
+        self.isolated: Lane | None = None  # from a suspect's start until its outcome is recorded
         self._lock = threading.Lock()
         self._news = threading.Event()
 
@@ -101,13 +103,13 @@ class Schedule:
         """Start the next fresh job. None means that something else has to be done first."""
         with self._lock:
             now = monotonic()
-            if self.stopping or self._exclusive or now > self.valid_until:
+            if self.stopping or self.isolated or now > self.valid_until:
                 return None
             turns = self._turns
             for _ in self._lanes:
                 lane = turns[0]
                 is_free = not (lane.ordered and lane.started)
-                if is_free and lane.claims and lane.next_due <= now:
+                if lane.sweep_below or (is_free and lane.claims and lane.next_due <= now):
                     return None
                 turns.rotate(-1)
                 if is_free and lane.fresh and not (lane.ordered and lane.claims):
@@ -127,7 +129,7 @@ class Schedule:
         """Start a claim that is due. Follow with `finish` or `abandon`."""
         with self._lock:
             now = monotonic()
-            if self.stopping or self._exclusive:
+            if self.stopping or self.isolated:
                 return None
             for lane in self._turns:
                 if lane.next_due > now or (lane.ordered and lane.started):
@@ -139,7 +141,7 @@ class Schedule:
                     return None
                 heapq.heappop(lane.claims)
                 self._turns.rotate(-1)
-                self._exclusive = claim.suspect
+                self.isolated = lane if claim.suspect else None
                 self.running += 1
                 lane.started += 1
                 return lane, claim
@@ -150,7 +152,7 @@ class Schedule:
         with self._lock:
             lane.started -= 1
             self.running -= 1
-            self._exclusive = False
+            self.isolated = None
 
     def finish(self, job: Job, error: BaseException | None = None) -> None:
         with self._lock:
@@ -165,7 +167,6 @@ class Schedule:
             else:
                 self._lane_of[job.stream].failed.append(Failure(job, error, False))
             self.running -= 1
-            self._exclusive = False
         if not self._news.is_set():
             self._news.set()
 
@@ -222,15 +223,15 @@ class Schedule:
         with self._lock:
             return list(lane.held)
 
-    def withdraw(self, lane: Lane) -> tuple[list[Id], list[Id]]:
-        """Let go of all that has not started. Return the IDs of fresh entries and of claims."""
+    def withdraw(self, lane: Lane) -> list[Claim]:
+        """Let go of all that has not started, and return it."""
         with self._lock:
-            fresh = [message.id for message in lane.fresh]
-            claimed = [claim.id for _, claim in lane.claims]
+            claims = [Claim(message.id, 0) for message in lane.fresh]
+            claims += [claim for _, claim in lane.claims]
             lane.fresh.clear()
             lane.claims.clear()
-            lane.held.difference_update(fresh, claimed)
-            return fresh, claimed
+            lane.held.difference_update([claim.id for claim in claims])
+            return claims
 
     def forget(self, lane: Lane, ids: Collection[Id]) -> None:
         """Drop entries that are no longer this worker's. One that is running goes on."""

@@ -86,7 +86,9 @@ class _Tasks:
                     if self._is_cancelled:
                         raise
                     finish(job, error)  # also if the handler awaited something that was cancelled
-                except SystemExit as error:
+                except (KeyboardInterrupt, GeneratorExit):
+                    raise
+                except BaseException as error:
                     consumer.stop(error)
                     finish(job, error)
                 else:

@@ -36,7 +36,9 @@ def _run(consumer: Consumer, handler: Callable[[Any], object]) -> bool:
                 result = handler(job.copy() if isinstance(job, list) else job)
             except Exception as error:
                 finish(job, error)
-            except SystemExit as error:
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
                 consumer.stop(error)
                 finish(job, error)  # it counts, or this message would end every worker in turn
             else:

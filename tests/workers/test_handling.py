@@ -240,6 +240,41 @@ def test_full_target_holds_the_worker_back_and_costs_no_attempt(bench, caplog):
     assert first == [1] * 20
 
 
+@pytest.mark.parametrize("limit", [{"maxlen": 4}, {"max_bytes": 8}], ids=["maxlen", "max_bytes"])
+def test_emit_that_no_room_could_hold_fails_instead_of_waiting(make_bench, limit):
+    bench = make_bench("memory")
+    bench.fill(3)
+    bench.client.xgroup_create(OUT, GROUP, id="0", mkstream=True)
+    bench.client.set_retention(OUT, unacked="reject", **limit)
+    bench.drain(lambda message: [forward(message) for _ in range(5 if number(message) == 1 else 1)])
+    assert (bench.numbers(OUT), bench.numbers(DEAD)) == ([0, 2], [1])
+    assert b"STREAMFULL" in bench.entries(DEAD)[0][b"dead:error"]
+
+
+def test_dead_letter_that_no_room_could_hold_goes_without_its_fields(make_bench):
+    bench = make_bench("memory")
+    id = bench.client.xadd(STREAM, {"text": "x" * 1000})
+    bench.client.xgroup_create(DEAD, GROUP, id="0", mkstream=True)
+    bench.client.set_retention(DEAD, max_bytes=500, unacked="reject")
+    bench.drain(fail)
+    assert [letter[b"dead:id"] for letter in bench.entries(DEAD)] == [id]
+
+
+def test_emit_to_the_workers_own_full_stream_does_not_wait_for_itself(make_bench):
+    bench, seen = make_bench("memory"), []
+    bench.client.xgroup_create(STREAM, GROUP, id="0", mkstream=True)
+    bench.client.set_retention(STREAM, maxlen=3, unacked="reject")
+    bench.fill(3)
+
+    def handle(message):
+        seen.append(n := number(message))
+        if n < 6:
+            message.emit(STREAM, {"n": n + 3})
+
+    bench.drain(handle)
+    assert seen == list(range(9))
+
+
 def test_decoding_client_gets_text_and_an_undecodable_entry_fails_alone(make_bench, kind):
     bench, seen = make_bench(kind, decode_responses=True), []
     ids = [bench.client.xadd(STREAM, {"n": value}) for value in ("é", b"\xff", "2")]

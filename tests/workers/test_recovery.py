@@ -58,6 +58,102 @@ def test_last_attempt_is_not_blamed_for_a_death_beside_it(bench):
     assert (bench.numbers(OUT), bench.numbers(DEAD)) == ([0], [1])
 
 
+@pytest.mark.parametrize("max_attempts", [1, 2, 3])
+def test_death_of_its_worker_costs_an_entry_no_retry(bench, max_attempts):
+    bench.fill(3)
+    hold(bench)
+    failures = Counter()
+
+    def handle(message):
+        assert message.attempt > 1
+        if number(message) == 0 or failures[number(message)] < max_attempts - 1:
+            failures[number(message)] += 1
+            raise ValueError
+        forward(message)
+
+    bench.drain(handle, max_attempts=max_attempts, claim_after=0.1)
+    assert (sorted(bench.numbers(OUT)), bench.numbers(DEAD)) == ([1, 2], [0])
+    assert failures[0] == max_attempts
+
+
+@pytest.mark.parametrize("partitions", [None, 1], ids=["stream", "partitioned"])
+def test_entries_that_were_taken_over_and_handed_back_lose_no_retry(bench, partitions):
+    source = rstream.Partitioned(bench.client, STREAM, 1) if partitions else STREAM
+    stream = source.streams[0] if partitions else STREAM
+    for n in range(4):
+        bench.client.xadd(stream, {"n": n})
+    bench.client.xgroup_create(stream, GROUP, id="0")
+    bench.client.xreadgroup(GROUP, "other", {stream: ">"})
+    time.sleep(LEASE)
+    worker = bench.worker(lambda message: worker.stop(), source, claim_after=LEASE)
+    bench.start(worker).result(PATIENCE)
+    failures = []
+    bench.drain(lambda message: failures.append(number(message)) or 1 / 0, source)
+    assert Counter(failures) == {1: 3, 2: 3, 3: 3}
+
+
+@pytest.mark.parametrize("is_full", [False, True], ids=["acked", "waiting-for-room"])
+def test_suspect_that_has_succeeded_is_not_blamed_for_the_next_death(make_bench, is_full):
+    bench, owners = make_bench("memory"), []
+    bench.fill(2)
+    bench.client.xgroup_create(STREAM, GROUP, id="0")
+    bench.client.xreadgroup(GROUP, "other", {STREAM: ">"}, count=1)
+    bench.client.xgroup_create(OUT, GROUP, id="0", mkstream=True)
+    bench.client.set_retention(OUT, maxlen=1 if is_full else 9, unacked="reject")
+    bench.client.xadd(OUT, {"n": -1})
+    bench.fill(1, 2)
+
+    def handle(message):
+        if number(message) == 0:
+            forward(message)
+        elif number(message) == 1:  # the other's lease ends with an entry still in hand here
+            time.sleep(2 * LEASE)
+        else:
+            owners.extend(row["consumer"] for row in bench.pending())
+            worker.stop()
+
+    worker = bench.worker(handle, claim_after=LEASE)
+    bench.start(worker).result(PATIENCE)
+    assert len(owners) == 1 + is_full
+    assert not any(owner.endswith(b"+alone") for owner in owners)
+
+
+def test_busy_worker_leaves_a_dead_ones_entries_to_one_that_is_free(make_bench):
+    bench, is_busy, is_over = make_bench("disk"), threading.Event(), threading.Event()
+    bench.fill(3)
+    victim = bench.process(hang=[0], claim_after=3600)
+    bench.wait_for_length(LOG, 1)
+    bench.fill(1, 3)
+    bench.start(bench.worker(lambda message: (is_busy.set(), is_over.wait(PATIENCE))))
+    try:
+        assert is_busy.wait(PATIENCE)
+        victim.kill()
+        time.sleep(0.5)
+        bench.start(bench.worker(forward, claim_after=3600))
+        wait_until(lambda: bench.numbers(OUT) == [0, 1, 2])
+    finally:
+        is_over.set()
+
+
+def test_worker_that_is_never_idle_still_takes_a_dead_ones_entries(make_bench):
+    bench, seen = make_bench("disk"), []
+    bench.fill(3)
+    victim = bench.process(hang=[0], claim_after=3600)
+    bench.wait_for_length(LOG, 1)
+    bench.fill(2000, 3)
+
+    def handle(message):
+        seen.append(number(message))
+        time.sleep(0.02)
+
+    bench.start(bench.worker(handle, concurrency=4, batch_size=2000, claim_after=3600))
+    wait_until(lambda: seen)
+    victim.kill()
+    killed = time.monotonic()
+    wait_until(lambda: {0, 1, 2} <= set(seen))
+    assert time.monotonic() - killed < 1
+
+
 def test_suspects_run_with_nothing_beside_them(bench):
     bench.fill(4)
     hold(bench)

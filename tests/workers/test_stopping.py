@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import sys
 import threading
 import time
 
@@ -85,18 +84,46 @@ def test_second_ctrl_c_interrupts_the_handler_and_still_hands_back(make_bench):
     with pytest.raises(InterruptedError):
         worker.result()
     assert [(row["consumer"], row["times_delivered"]) for row in bench.pending()] == [
-        (b"rstream:released", 1),
+        (b"rstream:interrupted", 1),
         (b"rstream:released", 0),
     ]
 
 
-def test_handler_that_exits_ends_the_run_and_spends_an_attempt(make_bench):
+class Abort(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("style", [lambda handler: handler, as_async], ids=["plain", "async"])
+@pytest.mark.parametrize("ending", [SystemExit, Abort])
+def test_handler_that_exits_ends_the_run_and_spends_an_attempt(make_bench, ending, style):
     bench = make_bench("memory")
     bench.fill(1)
+
+    def handle(message):
+        raise ending
+
     for _ in range(2):
-        with pytest.raises(SystemExit):
-            bench.drain(lambda message: sys.exit(3), max_attempts=2)
+        with pytest.raises(ending):
+            bench.drain(style(handle), max_attempts=2)
     assert bench.numbers(DEAD) == [0]
+
+
+def test_cancelled_handler_loses_no_retry_however_often(bench):
+    bench.fill(1)
+    attempts = []
+
+    async def cancel_a_run():
+        async def handle(message):
+            run.cancel()
+            await asyncio.Event().wait()
+
+        run = asyncio.create_task(bench.worker(handle).run_async())
+        await asyncio.wait([run])
+
+    for _ in range(3):
+        asyncio.run(cancel_a_run())
+    bench.drain(lambda message: attempts.append(message.attempt) or 1 / 0, max_attempts=3)
+    assert attempts == [2, 2, 3]
 
 
 def test_stop_before_a_run_ends_that_run_only(make_bench):
@@ -145,7 +172,7 @@ def test_cancelling_cancels_the_handlers_and_hands_everything_back(bench):
     asyncio.run(main())
     assert len(cancelled) == 50
     assert [row["times_delivered"] for row in bench.pending()] == [1] * 50 + [0] * 30
-    assert bench.consumers() == [b"rstream:released"]
+    assert bench.consumers() == [b"rstream:interrupted", b"rstream:released"]
 
 
 def test_handler_that_raises_cancelled_error_by_itself_has_merely_failed(make_bench):

@@ -75,7 +75,7 @@ cdef rs_status settle_ack(Call *call) noexcept nogil:
         RS_TRY(add_to_batch(call, &held if holds(call, &holder, ids[i], &delivery) else &lost,
                             ids[i], 0))
     RS_TRY(parse_outputs(call, at + count, &holder, &outputs))
-    RS_TRY(admit(call, outputs))
+    RS_TRY(admit(call, outputs, holder.member.stream))
 
     RS_TRY(add_outputs(call, outputs))
     RS_TRY(ack_batch(call, holder.member.stream, holder.member.group, &held))
@@ -161,7 +161,7 @@ cdef rs_status settle_revive(Call *call) noexcept nogil:
                                  rs_now(call.txn), 0))
     else:
         RS_TRY(make_output(call, call.argv[KEY], pairs_at, (call.argc - pairs_at) // 2, &copy))
-        RS_TRY(admit(call, &copy))
+        RS_TRY(admit(call, &copy, NULL))
         RS_TRY(add_outputs(call, &copy))
     RS_TRY(rs_effect_delete(call.txn, dead, &dead_id, 1, True))
     return answer_integer(call, 1)
@@ -250,8 +250,11 @@ cdef rs_status make_output(Call *call, rs_slice key, size_t at, size_t fields,
     return RS_OK
 
 
-cdef rs_status admit(Call *call, const Output *output) noexcept nogil:
-    """Refuse unless every stream can take all that is meant for it."""
+cdef rs_status admit(Call *call, const Output *output, const rs_stream *source) noexcept nogil:
+    """Refuse unless every stream can take all that is meant for it.
+
+    `source` is never too full, since only acks such as this one can make room in it.
+    """
     cdef Target *target = NULL
     cdef rs_stream *stream
     while output != NULL:
@@ -263,7 +266,8 @@ cdef rs_status admit(Call *call, const Output *output) noexcept nogil:
             if stream.last_id.ms == UINT64_MAX and UINT64_MAX - stream.last_id.seq < target.entries:
                 return refuse(call, "ERR The stream has exhausted the last possible ID, unable to "
                                     "add more items")
-            RS_TRY(rs_retention_admit(call.txn, stream, target.entries, target.size))
+            if stream != source:
+                RS_TRY(rs_retention_admit(call.txn, stream, target.entries, target.size))
         target = target.next
     return RS_OK
 
