@@ -37,7 +37,8 @@ def parse_options() -> argparse.Namespace:
         "--entries",
         type=positive,
         metavar="N",
-        help="the stream's length (default: each table's own); a shorter file is repeated",
+        help="the stream's length (default: each table's own); a shorter file is repeated, "
+        "except for bulk and columns",
     )
     parser.add_argument(
         "--rounds", type=positive, default=5, metavar="N", help="timed runs of each (default: 5)"
@@ -76,8 +77,9 @@ def run(options: argparse.Namespace) -> None:
         rows = [row for row in table.rows if row in options.rows]
         if not rows:
             continue
-        entries = options.entries or table.entries
+        most = options.entries or table.entries
         for dataset in datasets:
+            entries = most if table.repeats_files else dataset.length(most)
             plan = Plan(
                 dataset=dataset, rows=rows, peers=names, entries=entries, rounds=options.rounds
             )

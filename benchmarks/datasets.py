@@ -20,6 +20,14 @@ class Dataset:
     def name(self) -> str:
         return self.path.name if self.path else "four-field events"
 
+    def length(self, most: int) -> int:
+        """Return how many events there are without starting over, up to `most`."""
+        if self.path is None:
+            return most
+        if not (length := sum(1 for _ in islice(read_events(self.path), most))):
+            raise ValueError(f"{self.path} holds no events")
+        return length
+
     def load(self, count: int) -> list[Event]:
         """Return exactly `count` events. A file that has fewer starts over."""
         events: list[Event] = list(

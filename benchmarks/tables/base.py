@@ -6,6 +6,13 @@ from dataclasses import dataclass
 from benchmarks.datasets import Dataset
 from benchmarks.report import Comparison
 
+STEADY_ENTRIES = 200_000
+MOST_REPEATS = 20
+OWN_LENGTH = (
+    f"A file is used at its own length. Below {STEADY_ENTRIES:,} entries, a sample is the mean of "
+    f"enough runs to cover that many, up to {MOST_REPEATS}."
+)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
@@ -23,3 +30,9 @@ class Table:
     rows: Sequence[str]
     entries: int  # unless the command line says otherwise
     measure: Callable[[Plan], Iterator[Comparison]]
+    repeats_files: bool = True  # to the length of `entries`; or else a short one is used as it is
+
+
+def repeats_for(entries: int) -> int:
+    """Return how many runs over that many entries make one steady sample."""
+    return min(-(-STEADY_ENTRIES // entries), MOST_REPEATS)

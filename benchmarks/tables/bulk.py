@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
@@ -14,13 +15,13 @@ from benchmarks.peers import on_disk
 from benchmarks.peers.base import STREAM, Sink
 from benchmarks.peers.redis_api import PIPELINE_DEPTH, RedisApiPeer
 from benchmarks.report import Comparison
-from benchmarks.tables.base import Plan, Table
+from benchmarks.tables.base import OWN_LENGTH, Plan, Table, repeats_for
 from benchmarks.work import Append, Job, alternate, expect
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-ROWS_SHARE = 20  # Redis would take minutes over all the entries, so rows use this fraction
+MOST_ROWS = 100_000  # Redis would take minutes over all the entries
 
 
 class AppendMany(Append):
@@ -33,8 +34,13 @@ class AppendMany(Append):
             self.store.xadd_many(STREAM, self.events[start : start + PIPELINE_DEPTH])
 
 
+def means(times: Sequence[float], repeats: int) -> list[float]:
+    return [fmean(times[start : start + repeats]) for start in range(0, len(times), repeats)]
+
+
 def rows(plan: Plan) -> Comparison:
-    events = plan.dataset.load(-(-plan.entries // ROWS_SHARE))
+    events = plan.dataset.load(min(plan.entries, MOST_ROWS))
+    repeats = repeats_for(len(events))
     kinds = {"rstream": AppendMany, "redis-pipelined": Append}
     with ExitStack() as stack:
         jobs: dict[str, Job] = {
@@ -42,12 +48,13 @@ def rows(plan: Plan) -> Comparison:
             for name, kind in kinds.items()
             if name in plan.peers
         }
-        samples = alternate(jobs, plan.rounds)
+        runs = alternate(jobs, plan.rounds * repeats)
+    samples = {name: means(times, repeats) for name, times in runs.items()}
     return Comparison("xadd_many, by 1,000", "ns", samples, {"redis-pipelined": 60})
 
 
 def typed_table(dataset: Dataset, count: int) -> "pa.Table":
-    """Return the ticks, or a file with the types that pyarrow infers. A short file starts over."""
+    """Return the ticks, or a file with the types that pyarrow infers."""
     import pyarrow as pa
     from pyarrow import csv
 
@@ -61,7 +68,7 @@ def typed_table(dataset: Dataset, count: int) -> "pa.Table":
         events = dataset.load(count)
         names = dict.fromkeys(name for event in events for name in event)
         table = pa.table({name: _column([event.get(name) for event in events]) for name in names})
-    return pa.concat_tables([table] * -(-count // len(table)))[:count].combine_chunks()
+    return table[:count].combine_chunks()
 
 
 def _column(values: list[str | None]) -> "pa.Array":
@@ -100,12 +107,13 @@ def columns(plan: Plan) -> Comparison:
     writers = {"rstream": write_columns, "parquet": write_parquet}
     samples: dict[str, list[float]] = {name: [] for name in writers}
     turns = deque(writers)
-    for _ in range(1 + plan.rounds):
+    repeats = repeats_for(len(table))
+    for _ in range(1 + plan.rounds * repeats):
         for name in turns:
             with TemporaryDirectory() as directory:
                 samples[name].append(writers[name](table, Path(directory)) / len(table))
         turns.rotate()
-    warm = {name: times[1:] for name, times in samples.items()}
+    warm = {name: means(times[1:], repeats) for name, times in samples.items()}
     return Comparison("xadd_columns, one call", "ns", warm, {"parquet": 1})
 
 
@@ -119,13 +127,14 @@ def measure(plan: Plan) -> Iterator[Comparison]:
 TABLE = Table(
     title="Time per entry to write in bulk, on disk with everysec",
     notes=(
-        f"xadd_many and Redis's pipeline take equal batches, of 1/{ROWS_SHARE} of the entries. "
+        f"xadd_many and Redis's pipeline take equal batches, up to {MOST_ROWS:,} entries in all. "
         "Generated columns are trades: two integers, a price and a symbol. Parquet is pyarrow's "
         "write_table with zstd, on one thread; neither it nor rstream waits for a sync. rstream's "
         "time includes making the IDs, but not the checkpoint that later copies its sealed nodes "
-        "from the journal. A file that is repeated flatters Parquet's dictionaries."
+        f"from the journal. {OWN_LENGTH}"
     ),
     rows=("xadd-many", "xadd-columns"),
     entries=2_000_000,
     measure=measure,
+    repeats_files=False,
 )

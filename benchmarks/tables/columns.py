@@ -20,7 +20,7 @@ from benchmarks.peers.base import CONSUMER, GROUP, STREAM
 from benchmarks.peers.redis_api import RedisApiPeer
 from benchmarks.processes import in_fresh_process
 from benchmarks.report import Comparison
-from benchmarks.tables.base import Plan, Table
+from benchmarks.tables.base import OWN_LENGTH, Plan, Table, repeats_for
 from benchmarks.tables.scale import MB, private_bytes
 from benchmarks.ticks import ticks
 from benchmarks.work import SETTLE_SECONDS, discard, expect, inputs_frozen
@@ -41,12 +41,15 @@ def alternate(jobs: Mapping[str, tuple[Job, int]], rounds: int) -> dict[str, lis
     for _ in range(rounds + 1):
         for name in turns:
             job, entries = jobs[name]
-            run = job()
+            repeats, elapsed = repeats_for(entries), 0
             with inputs_frozen():
-                start = time.perf_counter_ns()
-                done = run()
-                samples[name].append((time.perf_counter_ns() - start) / entries)
-            expect(f"entries read by {name}", done, entries)
+                for _ in range(repeats):
+                    run = job()
+                    start = time.perf_counter_ns()
+                    done = run()
+                    elapsed += time.perf_counter_ns() - start
+                    expect(f"entries read by {name}", done, entries)
+            samples[name].append(elapsed / (repeats * entries))
         turns.rotate()
     return {name: times[1:] for name, times in samples.items()}
 
@@ -206,11 +209,13 @@ TABLE = Table(
         "Generated events are a tick table here, five times as wide for one column; that column is "
         "the numeric one with the most distinct values. A file's fields have the types that "
         "rstream infers. Stores are on disk with everysec, and files are in the page cache. "
-        "Parquet is compressed with zstd, read by one thread, and has no IDs to decode; a repeated "
-        f"file suits its dictionaries. Redis is timed on the first {REDIS_SAMPLE:,} entries, and "
-        "converts nothing when it consumes. Memory is the peak private memory of a whole process."
+        "Parquet is compressed with zstd, read by one thread, and has no IDs to decode. "
+        f"Redis is timed on the first {REDIS_SAMPLE:,} entries, and "
+        "converts nothing when it consumes. Memory is the peak private memory of a whole process, "
+        f"over {LONG_STREAM_REPEATS} copies of the table. {OWN_LENGTH}"
     ),
     rows=("to-arrow", "ack-columns", "one-column", "iter-columns"),
     entries=2_000_000,
     measure=measure,
+    repeats_files=False,
 )
