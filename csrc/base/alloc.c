@@ -5,7 +5,7 @@
 #include "base/fault.h"
 #include "base/os.h"
 
-enum { CHUNK_SIZE = 16 << 10 };
+enum { CHUNK_SIZE = 16 << 10, FEWEST_TO_POPULATE = 64 << 10 };
 
 struct rs_arena_chunk {
     struct rs_arena_chunk *older;
@@ -26,7 +26,11 @@ void *rs_realloc(void *memory, size_t size) {
 }
 
 void *rs_malloc_bulk(size_t size) {
-    if (size < RS_HUGE_PAGE / 2) return rs_malloc(size);
+    if (size < RS_HUGE_PAGE / 2) {
+        void *memory = rs_malloc(size);
+        if (memory && size >= FEWEST_TO_POPULATE) rs_os_populate(memory, size);
+        return memory;
+    }
     size = (size + RS_HUGE_PAGE - 1) / RS_HUGE_PAGE * RS_HUGE_PAGE;
     void *memory = rs_fault("alloc") ? NULL : aligned_alloc(RS_HUGE_PAGE, size);
     if (memory) rs_os_prefer_huge_pages(memory, size);

@@ -68,6 +68,9 @@ void rs_os_trim_heap(void);
 enum { RS_HUGE_PAGE = 2 << 20 };
 void rs_os_prefer_huge_pages(void *memory, size_t size); /* both are multiples of that */
 
+/* The same hint for less memory: one call maps its pages, at a fraction of the cost of faults. */
+void rs_os_populate(void *memory, size_t size);
+
 /* ---- Directories ---- */
 
 /* Files are opened relative to `fd`, so a change of working directory does no harm. */

@@ -42,6 +42,17 @@ static int64_t *row_words(const rs_vector *vector) {
 
 /* ---- Rows without a value ---- */
 
+static void clear_bits(uint8_t *bits, size_t first, size_t end) {
+    uint8_t below = (uint8_t)((1u << first % 8) - 1), above = (uint8_t)(0xffu << end % 8);
+    if (first / 8 == end / 8) {
+        bits[first / 8] &= below | above;
+        return;
+    }
+    bits[first / 8] &= below;
+    memset(bits + first / 8 + 1, 0, end / 8 - first / 8 - 1);
+    bits[end / 8] &= above;
+}
+
 /* Leaves the rows from `first` up to `end` without a value. For text they are empty, at `offset`.
  */
 static bool leave_empty(rs_vector *vector, size_t first, size_t end, int64_t offset) {
@@ -53,24 +64,31 @@ static bool leave_empty(rs_vector *vector, size_t first, size_t end, int64_t off
     int64_t *words = row_words(vector);
     int64_t filler = vector->type == RS_TYPE_FLOAT64 ? NAN_WORD : INT64_MIN;
     if (rs_type_is_text(vector->type)) filler = offset;
-    uint8_t *validity = vector->validity;
-    for (size_t row = first; row < end; row++) {
-        words[row] = filler;
-        validity[row / 8] &= (uint8_t)~(1 << row % 8);
-    }
+    for (size_t row = first; row < end; row++) words[row] = filler;
+    clear_bits(vector->validity, first, end);
     vector->null_count += end - first;
     return true;
 }
 
-/* Moves the words that were put at `start` out to their rows, last first. */
+/* Moves the words that were put at `start` out to their rows. Gaps are too irregular to branch on,
+ * so all the rows are emptied first. */
 static bool spread(rs_vector *vector, size_t start, rs_subset rows, int64_t first_offset) {
-    int64_t *words = row_words(vector) + start;
-    for (uint32_t i = rows.count; i-- && rs_subset_at(rows, i) != i;) {
-        uint32_t row = rs_subset_at(rows, i), gap = i ? rs_subset_at(rows, i - 1) + 1 : 0;
-        words[row] = words[i];
-        if (!leave_empty(vector, start + gap, start + row, i ? words[i - 1] : first_offset))
-            return false;
+    size_t span = rs_subset_at(rows, rows.count - 1) + 1;
+    if (span == rows.count) return true;
+    int64_t *words = row_words(vector) + start, packed[RS_NODE_ENTRIES];
+    memcpy(packed, words, rows.count * sizeof *packed);
+    if (!leave_empty(vector, start, start + span, first_offset)) return false;
+
+    uint8_t *validity = vector->validity;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        size_t row = rs_subset_at(rows, i);
+        words[row] = packed[i];
+        validity[(start + row) / 8] |= (uint8_t)(1 << (start + row) % 8);
     }
+    vector->null_count -= rows.count;
+    if (!rs_type_is_text(vector->type)) return true;
+    int64_t end = first_offset; /* an empty row ends where the one before does */
+    for (size_t row = 0; row < span; row++) words[row] = end = RS_MAX(end, words[row]);
     return true;
 }
 
@@ -147,8 +165,14 @@ static bool put_from_dictionary(rs_vector *vector, const rs_cells *values, int64
 
 /* Whether what has been put needs no closer look. A dictionary is shorter than its uses. */
 static bool is_ascii(const rs_column *column, rs_slice put) {
-    if (column->kind != RS_COLUMN_DICTIONARY || put.size < 64 * column->string_count)
+    if (column->kind != RS_COLUMN_DICTIONARY) return rs_is_ascii(put);
+    if (column->inner->kind == RS_COLUMN_TEXT) { /* its strings lie end to end */
+        rs_slice first = column->strings[0], last = column->strings[column->string_count - 1];
+        size_t size = (size_t)(last.data - first.data) + last.size;
+        if (size < put.size && rs_is_ascii((rs_slice){first.data, size})) return true;
         return rs_is_ascii(put);
+    }
+    if (put.size < 64 * column->string_count) return rs_is_ascii(put);
     for (uint32_t i = 0; i < column->string_count; i++)
         if (!rs_is_ascii(column->strings[i])) return false;
     return true;
