@@ -51,6 +51,8 @@ def as_id_array(ids: Any) -> "NDArray[np.void] | None":
         part = ids[field]
         if part.dtype.kind not in "iu":
             raise DataError(f"the {field!r} of an ID array must be integers, not {part.dtype}")
+        if hasattr(part, "mask") and part.mask.any():
+            raise DataError(f"ids, row {part.mask.argmax()}: {field!r} is masked")
         if part.dtype.kind == "i" and (part < 0).any():
             raise DataError(f"ids, row {(part < 0).argmax()}: {field!r} is negative")
     result: NDArray[np.void] = numpy.ascontiguousarray(ids, id_dtype())

@@ -5,19 +5,14 @@ PyCapsule interface. It imports no DataFrame library: whoever has their objects 
 """
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Set
-from datetime import date, datetime, timezone
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
+from rstream._cells import STORED_UNITS, as_cell
 from rstream._errors import DataError
 from rstream._ids import import_numpy
 
 np = import_numpy()
-
-# The units of datetime64 that are stored, and for each coarser one the next that is.
-STORED_UNITS = {"Y": "D", "M": "D", "W": "D", "D": "D", "h": "s", "m": "s", "generic": "s"}
-STORED_UNITS |= {unit: unit for unit in ("s", "ms", "us", "ns")}
 
 
 class Strided(NamedTuple):
@@ -39,8 +34,7 @@ def columns_of(table: Any) -> list[tuple[Any, object]] | None:
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     columns: Iterable[tuple[Any, Any]]
     if pandas is not None and isinstance(table, pandas.DataFrame):
-        levels = [name for name in table.index.names if name is not None and name not in table]
-        columns = [*((name, table.index.get_level_values(name)) for name in levels), *table.items()]
+        columns = [*_named_levels(table, pandas), *table.items()]
     elif (
         polars is not None and isinstance(table, polars.DataFrame) and polars.Object in table.dtypes
     ):
@@ -59,6 +53,21 @@ def columns_of(table: Any) -> list[tuple[Any, object]] | None:
     return [(name, _describe(name, column)) for name, column in columns]
 
 
+def _named_levels(frame: Any, pandas: Any) -> Iterator[tuple[Any, Any]]:
+    """Leaves out a level that only repeats the column of its name, as after `drop=False`."""
+    for number, name in enumerate(frame.index.names):
+        if name is None:
+            continue
+        level = frame.index.get_level_values(number)
+        if name not in frame:
+            yield name, level
+        elif frame[name].ndim == 1 and not level.equals(pandas.Index(frame[name])):
+            raise DataError(
+                f"column {name!r}: the index has that name too, and other values; rename it, or "
+                "drop it with reset_index(drop=True)"
+            )
+
+
 def _is_arrow(value: object) -> bool:
     return hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
 
@@ -68,7 +77,7 @@ def _describe(name: object, column: Any) -> object:
         return _from_numpy(name, column)
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if polars is not None and isinstance(column, polars.Series) and column.dtype == polars.Object:
-        return Objects(column.to_list(), _convert)  # its Arrow form holds their addresses
+        return Objects(column.to_list(), as_cell)  # its Arrow form holds their addresses
     if pandas is not None and isinstance(
         column, (pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray)
     ):
@@ -81,7 +90,7 @@ def _describe(name: object, column: Any) -> object:
     if hasattr(column, "__array__"):
         return _from_numpy(name, np.asarray(column))
     if isinstance(column, Iterable) and not isinstance(column, (str, bytes, Mapping, Set)):
-        return Objects(column, _convert)
+        return Objects(column, as_cell)
     raise DataError(
         f"column {name!r} must be an array or a sequence, not a {type(column).__name__}"
     )
@@ -95,7 +104,7 @@ def _from_numpy(name: object, array: Any, mask: Any = None) -> Strided | Objects
     dtype = array.dtype
     if dtype.kind == "M" and (unit := STORED_UNITS.get(np.datetime_data(dtype)[0])):
         if np.datetime_data(dtype) != (unit, 1):
-            array = array.astype(f"M8[{unit}]")
+            array = _in_unit(name, array, mask, unit)
         return Strided(array, mask, unit)
     is_plain_bytes = dtype.kind == "V" and dtype.type is np.void and dtype.names is None
     if dtype.kind in "biuSU" or dtype.char in "efd" or is_plain_bytes:
@@ -108,7 +117,21 @@ def _from_numpy(name: object, array: Any, mask: Any = None) -> Strided | Objects
         mask = np.array([not isinstance(value, str) for value in array.tolist()], bool)
     if mask is not None:
         array = np.where(mask, None, array.astype(object))
-    return Objects(array.tolist(), _convert)
+    return Objects(array.tolist(), as_cell)
+
+
+def _in_unit(name: object, times: Any, mask: Any, unit: str) -> Any:
+    """NumPy's own conversion wraps around in silence."""
+    converted = times.astype(f"M8[{unit}]")
+    wrapped = (converted.astype(times.dtype) != times) & ~np.isnat(times)
+    if mask is not None:
+        wrapped &= ~mask
+    if wrapped.any():
+        raise DataError(
+            f"column {name!r}, row {wrapped.argmax()}: the time is beyond the range of "
+            f"{converted.dtype}"
+        )
+    return converted
 
 
 def _from_pandas(name: object, series: Any, pandas: Any) -> Strided | Objects:
@@ -129,44 +152,3 @@ def _from_pandas(name: object, series: Any, pandas: Any) -> Strided | Objects:
         filler = dtype.numpy_dtype.type(0)
         return _from_numpy(name, series.to_numpy(dtype.numpy_dtype, na_value=filler), missing)
     return _from_numpy(name, series.to_numpy(object), missing)
-
-
-def _convert(value: Any) -> object:
-    """Return None for a null, and text for what a column may hold but `xadd` does not take."""
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and (value is pandas.NA or value is pandas.NaT):
-        return None
-    if isinstance(value, (bool, np.bool_)):
-        return "true" if value else "false"
-    if isinstance(value, datetime):
-        return _spell_datetime(value)
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, np.datetime64):
-        return _spell_datetime64(value)
-    if isinstance(value, Decimal):
-        return format(value, "f")
-    return None if "numpy.ma" in sys.modules and value is np.ma.masked else value
-
-
-def _spell_datetime(value: datetime) -> str:
-    zone = ""
-    if value.utcoffset() is not None:
-        try:
-            value, zone = value.astimezone(timezone.utc).replace(tzinfo=None), "Z"
-        except OverflowError:
-            raise DataError("the year is not between 1 and 9999") from None
-    nanosecond = getattr(value, "nanosecond", 0)  # of a pandas Timestamp
-    text = value.isoformat(timespec="microseconds")
-    return f"{text}{nanosecond:03}{zone}" if nanosecond else text + zone
-
-
-def _spell_datetime64(value: Any) -> str | None:
-    if np.isnat(value):
-        return None
-    if (unit := STORED_UNITS.get(np.datetime_data(value.dtype)[0])) is None:
-        raise DataError(f"NumPy's {value.dtype} cannot be stored; convert it to nanoseconds")
-    text = str(np.datetime_as_string(value, unit))
-    if text.index("-") != 4 or text.startswith("0000"):
-        raise DataError("the year is not between 1 and 9999")
-    return text

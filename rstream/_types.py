@@ -5,6 +5,7 @@ from datetime import datetime
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 from typing_extensions import TypeVar
 
 # What replies are made of: `bytes`, or `str` with decode_responses.
@@ -12,7 +13,7 @@ Text = TypeVar("Text", bound=bytes | str, default=Any)
 
 Encodable: TypeAlias = bytes | bytearray | memoryview | str | int | float
 Name: TypeAlias = bytes | bytearray | memoryview | str
-EntryId: TypeAlias = bytes | bytearray | memoryview | str | int
+EntryId: TypeAlias = bytes | bytearray | memoryview | str | int | np.void  # of an ID array
 Bound: TypeAlias = EntryId | datetime
 FieldNames: TypeAlias = Iterable[Name]
 # Spelt as unions, since stubtest takes them for such and checks that they are.

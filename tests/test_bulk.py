@@ -244,3 +244,23 @@ def test_batch_wakes_a_blocked_reader(any_store, add):
     ((_, entries),) = any_store.xread({"s": 0}, block=30_000)
     writer.join()
     assert len(entries) == 1024
+
+
+def test_item_of_an_id_array_is_an_id(store):
+    ids = store.xadd_columns("s", {"n": np.arange(4)})
+    texts = [id for id, _ in store.xrange("s")]
+    assert store.xrange_columns("s", min=ids[1], max=ids[2])["n"].tolist() == [1, 2]
+    assert store.xadd_many("copy", [{"n": 0}] * 4, ids=list(ids)) == texts
+    store.xgroup_create("s", "g", id=ids[0])
+    assert len(store.xreadgroup_columns("g", "c", "s")) == 3
+    assert store.xreadgroup_columns("g", "c", "s", id=ids[2])["n"].tolist() == [3]
+    assert store.xclaim("s", "g", "d", 0, ids, justid=True) == texts[1:]
+    assert store.xclaim("s", "g", "d", 0, ids[:0]) == []
+    assert store.xack("s", "g", ids[1]) == 1
+    assert store.xack("s", "g", *ids) == 2
+
+
+def test_masked_id_is_refused(store):
+    ids = np.ma.array([(1, 0), (2, 0)], dtype=ID_DTYPE, mask=[(0, 0), (1, 1)])
+    with pytest.raises(DataError, match="ids, row 1: 'ms' is masked"):
+        by_columns(store, 2, ids=ids)

@@ -379,3 +379,26 @@ def test_error_says_where_and_nothing_is_written(store, table, message):
     with pytest.raises(DataError, match=message):
         store.xadd_columns("s", table)
     assert not store.exists("s")
+
+
+def test_pandas_index_is_not_lost_behind_a_column_of_its_name(store):
+    frame = pd.DataFrame({"k": [1, 2]}, index=pd.Index([7, 8], name="k"))
+    with pytest.raises(DataError, match="column 'k': the index has that name too"):
+        store.xadd_columns("s", frame)
+
+
+@pytest.mark.parametrize("unit", ["Y", "M", "W", "h", "m", "10s", "1000ns"])
+def test_time_that_overflows_its_stored_unit_is_refused(store, unit):
+    times = np.array([0, -(2**63), 2**62], "i8").view(f"M8[{unit}]")
+    with pytest.raises(DataError, match="column 'v', row 2: "):
+        texts(store, times)
+    assert texts(store, np.ma.array(times, mask=[0, 0, 1]))[1:] == [None, None]
+
+
+def test_arrow_extension_is_stored_by_its_meaning_or_refused(store, copies):
+    truths = pa.ExtensionArray.from_storage(pa.bool8(), pa.array([2, 0, None] * copies, pa.int8()))
+    assert texts(store, truths) == ["true", "false", None] * copies
+    assert texts(store, pa.array(["[1]"] * copies, pa.json_())) == ["[1]"] * copies
+    periods = pa.table(pd.DataFrame({"v": pd.period_range("2020", periods=2)}))
+    with pytest.raises(DataError, match=r"column 'v': Arrow's extension type 'pandas\.period'"):
+        store.xadd_columns("s", periods)

@@ -2,9 +2,13 @@
 
 import random
 import time
-from datetime import datetime, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import rstream
@@ -151,3 +155,31 @@ def test_a_datetime_bound_stands_for_its_whole_millisecond(store):
     assert store.xrange("s", max=long_ago) == []
     with pytest.raises(rstream.DataError, match="no time zone"):
         store.xrange("s", moment.replace(tzinfo=None))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        [date(2020, 1, 1), date(2020, 1, 2)],
+        [Decimal("1.50"), Decimal("2.50")],
+        pd.Series([0.1, 0.2], dtype="f4"),
+        pd.Series(["a", "b"]),
+        pl.Series(["a", "b"]),
+        pa.array(["a", "b"]),
+        pa.array([1500, 1000], pa.timestamp("ms", "Asia/Tokyo")),
+        pd.Series(np.array([1, 2], "M8[ns]")),
+        *(np.array([1, 0], f"M8[{unit}]") for unit in ("s", "ms", "us", "ns")),
+    ],
+)
+def test_where_finds_what_a_column_wrote(store, column):
+    store.xadd_columns("s", {"v": column, "n": [0, 1]})
+    for n in 0, 1:
+        assert store.xrange_columns("s", where={"v": column[n : n + 1]})["n"].tolist() == [n]
+
+
+def test_where_finds_an_instant_in_any_unit_but_text_only_as_it_is(store):
+    for unit in "s", "ms", "us", "ns":
+        store.xadd_columns("s", {"v": np.array(["2020-01-01T10"], f"M8[{unit}]")})
+    assert len(store.xrange("s", where={"v": datetime(2020, 1, 1, 10)})) == 4
+    assert len(store.xrange("s", where={"v": ["2020-01-01T10:00:00"]})) == 1
+    assert not store.xrange("s", where={"v": datetime(2020, 1, 1, 10, tzinfo=timezone.utc)})

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+enum { LONGEST_SHOWN_TYPE = 100 };
+
 /* ---- Types, from their format strings ---- */
 
 /* clang-format off */
@@ -56,10 +58,49 @@ static bool parse_format(const char *format, rs_array *array) {
     return true;
 }
 
-static rs_status import_format(const char *format, rs_array *array, rs_error *err) {
+/* Metadata is an int32 count, and then each key and value as an int32 size and bytes. */
+static rs_slice next_metadata_string(const uint8_t **at) {
+    rs_slice string = {*at + sizeof(int32_t), rs_load32(*at)};
+    *at = string.data + string.size;
+    return string;
+}
+
+static bool is_named(rs_slice name, const char *text) {
+    return rs_slice_equal(name, (rs_slice){(const uint8_t *)text, strlen(text)});
+}
+
+/* Empty for a type that is no extension. */
+static rs_slice extension_name(const struct ArrowSchema *schema) {
+    const uint8_t *at = (const uint8_t *)schema->metadata;
+    if (!at) return (rs_slice){0};
+    uint32_t left = rs_load32(at);
+    for (at += sizeof(int32_t); left; left--) {
+        rs_slice key = next_metadata_string(&at), value = next_metadata_string(&at);
+        if (is_named(key, "ARROW:extension:name")) return value;
+    }
+    return (rs_slice){0};
+}
+
+/* Text and bytes, such as JSON or a UUID, stand for themselves. The numbers behind an extension do
+ * not: those of a pandas period would read back as plain integers. */
+static rs_status apply_extension(rs_slice name, rs_array *array, rs_error *err) {
+    if (!name.size || array->type == RS_ITEM_OFFSET || array->type == RS_ITEM_VIEW ||
+        array->type == RS_ITEM_BYTES || array->type == RS_ITEM_NULL)
+        return RS_OK;
+    if (is_named(name, "arrow.bool8") && array->width == 1) {
+        array->type = RS_ITEM_BOOLEAN;
+        return RS_OK;
+    }
+    return rs_fail(err, RS_INVALID,
+                   "Arrow's extension type '%.*s' cannot be stored; convert it to numbers or text",
+                   (int)RS_MIN(name.size, LONGEST_SHOWN_TYPE), name.data);
+}
+
+static rs_status import_format(const struct ArrowSchema *schema, rs_array *array, rs_error *err) {
+    const char *format = schema->format;
     if (parse_format(format, array)) {
         array->stride = (int64_t)array->width;
-        return RS_OK;
+        return schema->dictionary ? RS_OK : apply_extension(extension_name(schema), array, err);
     }
     size_t i = 0;
     while (strncmp(format, REFUSED_TYPES[i].prefix, strlen(REFUSED_TYPES[i].prefix)) != 0) i++;
@@ -70,13 +111,13 @@ static rs_status import_format(const char *format, rs_array *array, rs_error *er
 
 rs_status rs_import_type(const struct ArrowSchema *schema, rs_array *array, rs_array *dictionary,
                          rs_error *err) {
-    RS_TRY(import_format(schema->format, array, err));
+    RS_TRY(import_format(schema, array, err));
     if (!schema->dictionary) return RS_OK;
     if (schema->dictionary->dictionary ||
         (array->type != RS_ITEM_SIGNED && array->type != RS_ITEM_UNSIGNED))
         return rs_fail(err, RS_INVALID, "a dictionary must have integer indices and plain values");
     array->dictionary = dictionary;
-    return import_format(schema->dictionary->format, dictionary, err);
+    return import_format(schema->dictionary, dictionary, err);
 }
 
 /* ---- Data ---- */

@@ -4,6 +4,7 @@ from libc.stdint cimport INT64_MIN
 
 from rstream._engine.parameters cimport (
     add_id_block,
+    add_ids,
     add_int,
     add_option,
     add_policy,
@@ -197,12 +198,13 @@ cdef class GroupCommands(StreamCommands):
         `idle` (milliseconds ago) or `time` (Unix milliseconds) back-dates the delivery, and
         `retrycount` sets the count. `force` also takes existing entries that were not pending.
         """
-        if not isinstance(message_ids, (list, tuple)) or not message_ids:
+        cdef bint is_list = isinstance(message_ids, (list, tuple))
+        if not (message_ids if is_list else sole_id_array((message_ids,)) is not None):
             refuse("XCLAIM message_ids", "a non-empty list or tuple", message_ids)
         cdef Request request = begin_on_group(self, XCLAIM, name, groupname)
         request.add(consumername)
         add_int(request, NULL, min_idle_time, 0, "XCLAIM min_idle_time")
-        request.add_each(message_ids)
+        add_ids(request, tuple(message_ids) if is_list else (message_ids,))
         if idle is not None:
             add_int(request, "IDLE", idle, INT64_MIN, "XCLAIM idle")
         if time is not None:

@@ -207,6 +207,8 @@ cdef bytes encode(value):
                         else float(str(value))).encode()
     elif isinstance(value, (int, float)) and not isinstance(value, bool):
         return repr(value).encode()
+    elif numpy is not None and isinstance(value, numpy.void) and value.dtype.names == ("ms", "seq"):
+        return f"{value['ms']}-{value['seq']}".encode()  # an item of an ID array
     raise DataError(f"Invalid input of type: '{type(value).__name__}'. "
                     "Convert to a bytes, string, int or float first.")
 

@@ -21,8 +21,6 @@ from rstream._engine.render cimport Renderer, TokenShape
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
 
-import sys
-
 
 cdef extern from "Python.h":
     int check_signals "PyErr_CheckSignals" ()  # leaves the exception for the caller to pass on
@@ -103,14 +101,16 @@ cdef class Filter:
 
 
 cdef int add_wanted(Request texts, wanted, rs_condition *condition) except -1:
-    numpy = sys.modules.get("numpy")
-    several = (list, tuple, set, frozenset, range, *([numpy.ndarray] if numpy else []))
-    truths = (bool, numpy.bool_) if numpy else bool
-    for value in wanted if isinstance(wanted, several) else [wanted]:
+    if type(wanted) in (str, bytes, int, float):
+        cells = [wanted]
+    else:
+        from rstream import _cells
+        cells = _cells.cells_matching(wanted)
+    for value in cells:
         if value is None:
             condition.or_absent = True
             continue
-        texts.add(("true" if value else "false") if isinstance(value, truths) else value)
+        texts.add(value)
         condition.count += 1
     return 0
 
