@@ -7,6 +7,7 @@ from benchmarks.tables import (
     durable,
     memory,
     scale,
+    server,
     sharing,
     speed,
     workers,
@@ -21,5 +22,6 @@ TABLES = (
     columns.TABLE,
     sharing.TABLE,
     workers.TABLE,
+    server.TABLE,
     scale.TABLE,
 )

@@ -18,6 +18,7 @@ ctypedef enum Turn:
 cdef class Dialogue:
     cdef readonly object peer
     cdef readonly bint is_over
+    cdef bint was_dismissed  # by end()
     cdef Handle handle
     cdef Session session
     cdef Request request  # the latest command's, until the next begins

@@ -145,7 +145,7 @@ cdef class Dialogue:
     cdef int end(self, str reason) except -1:
         text = reason.encode()
         rs_resp_render_failure(&self.writer, RS_INVALID, text)
-        self.is_over = True
+        self.is_over = self.was_dismissed = True
         self.peer.log_dismissal(reason)
         return 0
 

@@ -18,6 +18,8 @@ from rstream._engine.core cimport (
 from rstream._engine.dialogue cimport PREPARED, STARVED, Dialogue
 from rstream._engine.driver cimport BLOCKED, Driver, Operation
 from rstream._engine.handle cimport time_out
+from rstream._engine.rules.call cimport Command
+from rstream._engine.rules.table cimport command_named
 
 import os
 
@@ -28,6 +30,9 @@ cdef enum:
     HEAVY_INPUT = 1 << 20  # a command so large is run on a thread
     BRIEF_SYNC_US = 1000
     LINGER_SECONDS = 5  # for which a client that is dismissed may read its last replies
+
+cdef const Command *XREAD = command_named("xread")
+cdef const Command *XREADGROUP = command_named("xreadgroup")
 
 
 @cython.final
@@ -61,6 +66,7 @@ cdef class Switchboard:
         for wire in wires:
             wire.is_due = False
             try:
+                check_transport(wire)
                 advance(wire)
             except Exception as error:  # one client's trouble must not strand the others
                 wire.abort()
@@ -108,7 +114,7 @@ cdef class Wire:
     cdef bint revocable  # `command` took entries from a group, and its reply has not been sent...
     cdef size_t reply_start  # ...and is in the output from here on
     cdef bytes syncing  # replies that wait for `sync`
-    cdef bint hung_up, is_closing, is_paused
+    cdef bint has_socket, hung_up, is_closing, is_paused
 
     def __cinit__(self, Switchboard switchboard not None, peer):
         self.switchboard = switchboard
@@ -124,11 +130,13 @@ cdef class Wire:
     def connection_made(self, transport):
         self.transport = transport
         self.write = transport.write
+        self.has_socket = transport.get_extra_info("socket") is not None
 
     def data_received(self, bytes data not None):
         if self.dialogue.is_over:
             return
-        if not (self.set_aside.size or self.unanswered or self.revocable):
+        if not (self.set_aside.size or self.unanswered or self.revocable
+                or self.command.wire is not None):
             self.dialogue.receive(<const char *>data, len(data))
         else:
             rs_put_bytes(&self.set_aside, <const char *>data, len(data))
@@ -176,7 +184,14 @@ cdef class Wire:
     def finish(self):
         """Take no more commands, send the replies that are owed, and close."""
         self.dialogue.is_over = True
+        check_transport(self)
         advance(self)
+
+    def dismiss(self, str reason not None):
+        """Do as `finish`, with an error. For a client that has no command under way."""
+        if not self.dialogue.is_over:
+            self.dialogue.end(reason)
+        self.finish()
 
     def abort(self):
         """Close without sending anything more."""
@@ -204,6 +219,14 @@ cdef int advance(Wire self) except -1:
     return 0
 
 
+cdef inline int check_transport(Wire self) except -1:
+    """A transport that has failed calls connection_lost() only on a later turn of the loop."""
+    if self.has_socket and self.write is not None and self.transport.is_closing():
+        self.write = None
+        self.hung_up = True
+    return 0
+
+
 # ---- Commands ----
 
 cdef bint run_commands(Wire self) except -1:
@@ -211,7 +234,7 @@ cdef bint run_commands(Wire self) except -1:
     cdef Dialogue dialogue = self.dialogue
     cdef Step command = self.command
     cdef int turn
-    if dialogue.undelivered and self.transport is not None:
+    if dialogue.undelivered and self.write is not None:
         dialogue.undelivered = self.transport.get_write_buffer_size()
     while command.wire is None:
         if self.unanswered:
@@ -265,9 +288,10 @@ cdef int give_up_reading(Wire self) except -1:
     """Withdraw the latest command, if it is a read that waits or whose entries would be lost."""
     cdef Step command = self.command
     if self.unanswered:
-        if not command.tracked.task.call.resumed and command.wire is not None:
-            return 0  # it is not known to be such a read yet
-        if command.wire is None and not (self.hung_up and command.tracked.takings != NULL):
+        if command.wire is not None:
+            if self.dialogue.command != XREAD and self.dialogue.command != XREADGROUP:
+                return 0
+        elif not self.hung_up or command.tracked.takings == NULL:
             return 0
         self.unanswered = False
     elif self.revocable and self.hung_up:
@@ -339,17 +363,29 @@ cdef int end_sync(Wire self) except -1:
 
 cdef inline int deliver(Wire self, bytes replies) except -1:
     self.revocable = False
-    if self.transport is not None and replies:
+    if self.write is not None and replies:
         self.write(replies)
         self.dialogue.undelivered += len(replies)
     return 0
 
 
 cdef int close(Wire self) except -1:
-    if self.transport is None:
+    """Closing a socket that is still being sent to resets it, and the client would never see the
+    error that it was dismissed with. So its input is thrown away until it hangs up."""
+    transport = self.transport
+    if transport is None:
         self.dialogue.close()
-    elif not self.is_closing:
-        self.is_closing = self.dialogue.is_over = True
+        return 0
+    self.dialogue.is_over = True
+    if self.linger is None:
         self.linger = self.switchboard.loop.call_later(LINGER_SECONDS, self.abort)
-        self.transport.close()
+        if (self.dialogue.was_dismissed and self.has_socket and not self.hung_up
+                and transport.can_write_eof()):
+            transport.resume_reading()
+            transport.write_eof()
+            return 0
+    elif self.is_closing or not self.hung_up:
+        return 0
+    self.is_closing = True
+    transport.close()
     return 0

@@ -151,7 +151,7 @@ def _auth(peer: Peer, words: list[str]) -> Reply:
 def _authenticate(peer: Peer, user: str, password: str) -> None:
     if not peer.service.accepts(password.encode("latin-1")) or user != "default":
         raise Refusal("WRONGPASS invalid username-password pair or user is disabled.")
-    peer.authenticated = True
+    peer.authenticated = peer.has_given_password = True
 
 
 @_command("select", 2)

@@ -10,7 +10,6 @@ import itertools
 import logging
 import os
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -29,7 +28,7 @@ class Line(Protocol):
     def is_blocked(self) -> bool: ...
     def unblock(self, error: bool) -> bool: ...
     def finish(self) -> None: ...
-    def abort(self) -> None: ...
+    def dismiss(self, reason: str) -> None: ...
 
 
 class Service:
@@ -48,7 +47,6 @@ class Service:
         self.sync = sync
         self.port = 0
         self.peers: dict[int, Peer] = {}
-        self.on_empty: Callable[[], object] | None = None  # called when the last peer leaves
         self._digest = None if password is None else hashlib.sha256(password).digest()
         self._ids = itertools.count(1)
         self._started = time.monotonic()
@@ -94,6 +92,7 @@ class Peer:
     name: str = ""
     library: str = ""
     library_version: str = ""
+    has_given_password: bool = False  # ever, even if RESET came after
     has_quit: bool = False
     line: Line | None = None
     since: float = field(default_factory=time.monotonic)
@@ -113,10 +112,8 @@ class Peer:
         _log.warning("closing the connection of %s: %s", self.address, reason)
 
     def leave(self) -> None:
-        service = self.service
         self.line = None
-        if service.peers.pop(self.id, None) and not service.peers and service.on_empty:
-            service.on_empty()
+        self.service.peers.pop(self.id, None)
 
 
 def _info_lines(**values: int) -> bytes:
