@@ -91,7 +91,8 @@ bool rs_thread_nudge(rs_thread *thread) {
     if (thread->nudged) return true;
     pthread_mutex_lock(&thread->mutex);
     if (!thread->started && !thread->stopping) thread->started = start(thread);
-    bool started = thread->nudged = thread->started;
+    bool started = thread->started;
+    thread->nudged = started;
     pthread_mutex_unlock(&thread->mutex);
     pthread_cond_signal(&thread->changed);
     return started;

@@ -212,7 +212,7 @@ RS_INLINE rs_status work(rs_db *db, rs_job *job, aftermath *after) {
     if (RS_UNLIKELY(status == RS_BLOCKED)) {
         if (!txn->writer) return RS_NEED_LOCK;
         job->wake_word = &db->shared->wake[job->wake_slot];
-        job->wake_value = *job->wake_word |= 1;
+        job->wake_value = atomic_fetch_or(job->wake_word, 1) | 1;
         if (job->stands_in_line && !job->line.standing) join_line(db, job, txn->err);
     } else if (RS_UNLIKELY(db->line_first) && commits(status)) {
         if (job->line.standing) leave_line(db, job);

@@ -130,7 +130,8 @@ static rs_status check_usable(const rs_syncer *syncer, rs_error *err) {
 static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
     RS_TRY(check_usable(syncer, err));
     rs_shared *shared = syncer->shared;
-    rs_position end = syncer->covers = shared->end;
+    rs_position end = shared->end;
+    syncer->covers = end;
     uint64_t last = journal_of(syncer, end);
     for (uint64_t journal = journal_of(syncer, shared->synced); journal <= last; journal++) {
         rs_status status = turn_to(syncer, journal, err);
