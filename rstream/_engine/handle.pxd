@@ -50,6 +50,10 @@ cdef rs_status reply_status(const Call *call, rs_status status) noexcept nogil
 cdef int64_t deadline_of(const Call *call) noexcept nogil
 cdef rs_status time_out(Call *call) noexcept nogil  # answers it, once that has passed
 
+# Waits and runs a task that has just blocked again, until it has a result or the steady clock
+# reaches `*deadline`, which another thread may bring forward. Then it is still RS_BLOCKED.
+cdef int block_until(Handle self, Task *task, const int64_t *deadline) except -1
+
 cdef int log_notice(Handle self) except -1  # may wait for the handle's mutex
 
 

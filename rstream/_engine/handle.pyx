@@ -115,7 +115,11 @@ cdef class Handle:
 
     cdef int complete(self, Task *task, bint heavy) except -1:
         cdef int status = self.perform(&task.job, task.call.err, heavy)
-        return status if status != RS_BLOCKED else block(self, task)
+        if status != RS_BLOCKED:
+            return status
+        cdef int64_t deadline = deadline_of(&task.call)
+        status = block_until(self, task, &deadline)
+        return status if status != RS_BLOCKED else time_out(&task.call)
 
     cdef object execute(self, Request request, Session *session, shape):
         cdef Task task
@@ -256,27 +260,23 @@ cdef rs_status reply_status(const Call *call, rs_status status) noexcept nogil:
     return rs_no_memory(call.err) if call.reply.tokens.failed else status
 
 
-cdef int block(Handle self, Task *task) except -1:
-    """Wait and run the task again, for as long as it is blocked."""
+cdef int block_until(Handle self, Task *task, const int64_t *deadline) except -1:
     cdef Call *call = &task.call
-    cdef int64_t deadline = deadline_of(call)
     cdef int status = RS_BLOCKED
     cdef bint due, served
     try:
-        while status == RS_BLOCKED and rs_os_steady_us() < deadline:
+        while status == RS_BLOCKED and rs_os_steady_us() < deadline[0]:
             with nogil:
-                due = wait_one_slice(self.db, task, deadline)
+                due = wait_one_slice(self.db, task, deadline[0])
             PyErr_CheckSignals()
             if due:
                 status = self.perform(&task.job, call.err, False)
     finally:
         with nogil:
             served = rs_db_leave_line(self.db, &task.job)
-    if status != RS_BLOCKED:
-        return status
-    if served:
+    if status == RS_BLOCKED and served:
         return self.perform(&task.job, call.err, False)
-    return time_out(call)
+    return status
 
 
 cdef int64_t deadline_of(const Call *call) noexcept nogil:

@@ -31,11 +31,13 @@ cdef class Store(Commands):
     """
 
     cdef readonly Handle _handle
+    cdef readonly str _sync_mode  # or "memory"
     cdef object __weakref__
     cdef dict __dict__  # so that a test can patch a method, as on redis-py's client
 
     def __cinit__(self, path, sync, decode_responses, join):
         self._handle = Handle(path, sync, decode_responses, join)
+        self._sync_mode = "memory" if path is None else str(sync)
         self.answers_at_once = True
 
     def __init__(self, path, sync, decode_responses, join):

@@ -1,0 +1,257 @@
+"""Dialogues with clients in this process, which need no socket, thread or task of their own.
+
+What a client sends only waits. Its commands run when it asks for a reply, on its own thread or in
+its own task, so a reply never lies where a cancelled reader would leave it behind. All that was
+sent runs in one go and shares one sync.
+"""
+
+cimport cython
+from libc.stdint cimport INT64_MAX, int64_t
+
+from rstream._engine.awaiting cimport Awaited, Scheduler, Schedulers
+from rstream._engine.core cimport RS_BLOCKED, RS_OK, RS_REFUSED, rs_fail, rs_status
+from rstream._engine.db cimport rs_os_steady_us
+from rstream._engine.dialogue cimport PREPARED, STARVED, Dialogue
+from rstream._engine.driver cimport BLOCKED
+from rstream._engine.failures cimport raise_failure
+from rstream._engine.handle cimport Task, block_until, deadline_of, is_heavy, time_out
+from rstream._engine.rules.call cimport Call
+
+import threading
+from collections import deque
+
+
+@cython.final
+cdef class Exchange:
+    """What the loopbacks to one store share."""
+
+    cdef object service
+    cdef Schedulers schedulers
+    cdef object __weakref__
+
+    def __cinit__(self, service):
+        self.service = service
+        self.schedulers = Schedulers(service.store._handle)
+
+
+cdef class Loopback:
+    """Takes bytes, and adds one item to `replies` for each command that is run."""
+
+    cdef readonly object replies
+    cdef Exchange exchange
+    cdef Dialogue dialogue
+    cdef list sent  # kept from the dialogue while a command's arguments point into its input
+
+    def __cinit__(self, Exchange exchange not None):
+        self.exchange = exchange
+        self.dialogue = Dialogue(exchange.service.admit())
+        self.dialogue.peer.line = self
+        self.replies = deque()
+        self.sent = []
+
+    def send(self, data):
+        self.sent.append(bytes(data))
+
+    @property
+    def has_input(self):
+        return bool(self.sent) or self.dialogue.consumed < self.dialogue.input.size
+
+    @property
+    def is_over(self):
+        """Whether it runs no more commands, as after QUIT, a protocol error or `close`."""
+        return self.dialogue.is_over
+
+    def close(self):
+        self.dialogue.close()
+
+    cdef int take_in(self) except -1:
+        cdef bytes data
+        sent, self.sent = self.sent, []
+        for data in sent:
+            if data:
+                self.dialogue.receive(<const char *>data, len(data))
+        return 0
+
+    cdef int collect(self, list replies) except -1:
+        if reply := self.dialogue.take_output():
+            replies.append(reply)
+        return 0
+
+
+@cython.final
+cdef class BlockingLoopback(Loopback):
+    """For one thread at a time, though any thread may call `hang_up` and `unblock`."""
+
+    cdef Task task
+    cdef readonly bint is_blocked  # the task is, even between calls of `run`
+    cdef int64_t deadline  # the blocked read's own, in steady microseconds
+    cdef int64_t wait_ends  # the earlier of that and the caller's; other threads bring it forward
+    cdef bint unblocked, with_error
+    cdef object waiting  # held by the thread that waits in a read
+
+    def __cinit__(self, exchange):
+        self.waiting = threading.RLock()  # a signal handler may hang up
+
+    def run(self, timeout):
+        """Run all that was sent, as far as a read that is blocked `timeout` seconds from now.
+
+        The next call goes on with that read. If it raises, the loopback is closed.
+        """
+        cdef int64_t patience = INT64_MAX
+        cdef list replies = []
+        if timeout is not None and timeout < INT64_MAX // 2_000_000:
+            patience = rs_os_steady_us() + int(timeout * 1_000_000)
+        try:
+            while self.answer_next(patience):
+                self.collect(replies)
+            self.collect(replies)
+            self.dialogue.handle.settle(self.dialogue.position, &self.dialogue.request.err)
+        except BaseException:
+            self.close()
+            raise
+        self.replies.extend(replies)
+
+    def hang_up(self):
+        """Close, and return once a read that another thread waits in can take nothing more."""
+        self.close()
+        self.stop_waiting()
+
+    def unblock(self, bint error):
+        if not self.is_blocked:
+            return False
+        self.with_error = error
+        self.unblocked = True
+        self.stop_waiting()
+        return True
+
+    cdef int stop_waiting(self) except -1:
+        self.wait_ends = 0
+        with self.waiting:
+            return 0
+
+    cdef bint answer_next(self, int64_t patience) except -1:
+        """Return False if there is no command, or it is still blocked."""
+        cdef Dialogue dialogue = self.dialogue
+        cdef int turn, status
+        if dialogue.is_over:
+            return False
+        if not self.is_blocked:
+            self.take_in()
+            turn = dialogue.begin(&self.task)
+            if turn != PREPARED:
+                return turn != STARVED
+        status = dialogue.handle.perform(&self.task.job, self.task.call.err,
+                                         is_heavy(dialogue.request, &dialogue.session))
+        if status == RS_BLOCKED:
+            status = self.wait(patience)
+        self.is_blocked = status == RS_BLOCKED
+        if not self.is_blocked:
+            dialogue.conclude(&self.task, <rs_status>status)
+        return not self.is_blocked
+
+    cdef int wait(self, int64_t patience) except -1:
+        cdef int status = RS_BLOCKED
+        if not self.is_blocked:
+            self.deadline = deadline_of(&self.task.call)
+            self.unblocked = self.with_error = False
+        with self.waiting:
+            self.is_blocked = True
+            self.wait_ends = min(self.deadline, patience)
+            if self.unblocked or self.dialogue.is_over:
+                self.wait_ends = 0
+            status = block_until(self.dialogue.handle, &self.task, &self.wait_ends)
+        if status == RS_BLOCKED and (self.unblocked or rs_os_steady_us() >= self.deadline):
+            return end_read(&self.task.call, self.with_error)
+        return status
+
+
+@cython.final
+cdef class AwaitedLoopback(Loopback):
+    """For one task at a time, though any task on its loop may call `hang_up`."""
+
+    cdef Scheduler scheduler
+    cdef Awaited awaited  # what `run` is waiting for; or None
+
+    async def run(self):
+        """Run all that was sent. If it raises or is cancelled, the loopback is closed."""
+        cdef list replies = []
+        if self.scheduler is not None:
+            raise RuntimeError("another task is already waiting for a reply on this connection")
+        self.scheduler = self.exchange.schedulers.current()
+        try:
+            self.take_in()
+            while await self._answer_next():
+                self.collect(replies)
+            self.collect(replies)
+            await self._settle()
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            self.scheduler = self.awaited = None
+        self.replies.extend(replies)
+
+    def hang_up(self):
+        """Close, and make a `run` that is waiting raise as if it had been cancelled."""
+        cdef Awaited awaited = self.awaited
+        self.close()
+        if awaited is None or awaited.withdrawn or awaited.future.done():
+            return
+        if not awaited.future.get_loop().is_closed():
+            awaited.future.set_exception(ConnectionAbortedError("the connection was closed"))
+
+    @property
+    def is_blocked(self):
+        cdef Awaited awaited = self.awaited
+        return awaited is not None and awaited.stage == BLOCKED
+
+    def unblock(self, bint error):
+        """Any thread may call it."""
+        cdef Awaited awaited = self.awaited
+        if awaited is None or awaited.stage != BLOCKED:
+            return False
+        awaited.future.get_loop().call_soon_threadsafe(self._unblock, awaited, error)
+        return True
+
+    def _unblock(self, Awaited awaited not None, bint error):
+        if awaited is self.awaited and awaited.stage == BLOCKED:
+            self.scheduler.driver.withdraw(awaited)
+            awaited.status = end_read(&awaited.tracked.task.call, error)
+            awaited.ended()
+
+    async def _answer_next(self):
+        cdef Dialogue dialogue = self.dialogue
+        cdef Awaited command = Awaited()
+        # Never after the last command, when a cancellation would lose what that has taken.
+        if self.has_input and self.scheduler.should_give_way():
+            await self.scheduler.give_way()
+        cdef int turn = dialogue.begin(&command.tracked.task)
+        if turn != PREPARED:
+            return turn != STARVED
+        command.owner = dialogue
+        command.heavy = is_heavy(dialogue.request, &dialogue.session)
+        command.skips_sync = dialogue.consumed < dialogue.input.size
+        if not self.scheduler.start(command):
+            self.awaited = command
+            await self.scheduler.wait(command)
+        dialogue.conclude(&command.tracked.task, command.status)
+        return True
+
+    async def _settle(self):
+        """The last command makes the sync for all, unless it was not one for the store."""
+        cdef Awaited sync = Awaited()
+        sync.owner = self.dialogue
+        sync.err = &self.dialogue.request.err
+        sync.job.position = self.dialogue.position
+        if not self.scheduler.driver.settle(sync):
+            sync.future = self.scheduler.driver.loop.create_future()
+            self.awaited = sync
+            await self.scheduler.wait(sync)
+        if sync.status != RS_OK:
+            raise_failure(sync.status, sync.err)
+
+
+cdef rs_status end_read(Call *call, bint error) noexcept:
+    if error:
+        return rs_fail(call.err, RS_REFUSED, "UNBLOCKED client unblocked via CLIENT UNBLOCK")
+    return time_out(call)
