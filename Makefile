@@ -2,6 +2,7 @@
 # make quickstart [FILE=a.csv]  append, reopen and consume events, and print the rates
 # make test [ARGS="-k xadd"]    run the tests, then those of storage with the portable primitives
 # make soak [SEED=7]            kill -9 producers and consumers 1,000 times
+# make fuzz [DURATION=60]       run the RESP parser under libFuzzer, which needs clang
 # make bench [ARGS=--help]      compare with Redis, burner-redis and SQLite
 # make lint                     check formatting and types
 # make format                   fix formatting, and derive the stubs of rstream.asyncio
@@ -16,10 +17,11 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 CORE := $(wildcard csrc/*/*.[ch])
-C_TESTS := $(wildcard tests/c/*.[ch])
+C_TESTS := $(wildcard tests/c/*.[ch] tests/fuzz/*.c)
 CYTHON := $(shell find rstream -name '*.pyx' -o -name '*.pxd')
+NODE_CLIENTS := $(if $(shell command -v npm),tests/clients/node_modules)
 
-.PHONY: demo quickstart test soak bench lint format clean
+.PHONY: demo quickstart test soak fuzz bench lint format clean
 
 demo: $(VENV)/.engine
 	@$(BIN)/python examples/flash_sale.py
@@ -27,13 +29,21 @@ demo: $(VENV)/.engine
 quickstart: $(VENV)/.engine
 	@$(BIN)/python examples/quickstart.py $(if $(FILE),"$(FILE)")
 
-test: $(VENV)/.engine $(VENV)/.tools
+test: $(VENV)/.engine $(VENV)/.tools $(NODE_CLIENTS)
 	$(PYTEST) $(ARGS)
 	RSTREAM_PORTABLE=1 $(PYTEST) $(ARGS) -m storage || test $$? = 5 # ARGS selected none
 
 soak: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/pytest tests/storage/test_kill.py --capture=no --timeout=0 \
 	    --kills=1000 --kill-seed=$(or $(SEED),$$(date +%s))
+
+fuzz:
+	mkdir -p build/fuzz/corpus
+	clang -std=c11 -D_GNU_SOURCE -DRS_DEBUG -Icsrc -O1 -g -fsanitize=fuzzer,address,undefined \
+	    -fno-sanitize-recover=all tests/fuzz/fuzz_resp.c csrc/resp/parse.c csrc/base/*.c \
+	    -o build/fuzz/resp
+	build/fuzz/resp -dict=tests/fuzz/resp.dict -max_len=300 -max_total_time=$(or $(DURATION),60) \
+	    -artifact_prefix=build/fuzz/ build/fuzz/corpus
 
 bench: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -54,7 +64,11 @@ format: $(VENV)/.tools
 	@echo clang-format; $(BIN)/clang-format -i $(CORE) $(C_TESTS)
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info rstream/_engine/*.so
+	rm -rf $(VENV) build dist *.egg-info rstream/_engine/*.so tests/clients/node_modules
+
+tests/clients/node_modules: tests/clients/package.json
+	cd tests/clients && npm install --loglevel=error
+	@touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -14,9 +14,8 @@ from hypothesis import HealthCheck, settings
 
 import rstream
 from support import redis_server
+from support.prerequisites import NO_NODE, NO_REDIS, require
 from support.processes import Fork, Peer
-
-NO_REDIS = "redis-server is not on PATH, so rstream was NOT compared with a real Redis"
 
 # By default every run tries the same examples. A thorough one tries new ones, and prints its seed
 # if it fails.
@@ -40,8 +39,10 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_terminal_summary(terminalreporter):
-    if any(NO_REDIS in str(test.longrepr) for test in terminalreporter.stats.get("skipped", ())):
-        terminalreporter.write_sep("!", NO_REDIS, red=True, bold=True)
+    skipped = terminalreporter.stats.get("skipped", ())
+    for complaint in NO_REDIS, NO_NODE:
+        if any(complaint in str(test.longrepr) for test in skipped):
+            terminalreporter.write_sep("!", complaint, red=True, bold=True)
 
 
 def _verify_unless_closed(store):
@@ -132,10 +133,7 @@ def any_store(request, open_store, tmp_path):
 @pytest.fixture(scope="session")
 def server():
     """A private redis-server."""
-    if not redis_server.is_installed():
-        if os.environ.get("CI", "").lower() in ("true", "1"):
-            pytest.fail(NO_REDIS, pytrace=False)
-        pytest.skip(NO_REDIS)
+    require(redis_server.is_installed(), NO_REDIS)
     with redis_server.redis_server() as running:
         yield running
 

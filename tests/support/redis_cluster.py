@@ -65,6 +65,13 @@ class SentinelSetup:
 
 
 @contextmanager
+def redis_on_a_port() -> Iterator[str]:
+    """Run one plain server, and give its URL."""
+    with ExitStack() as running:
+        yield f"redis://{_addresses([_start(running, *_free_ports(1))])}"
+
+
+@contextmanager
 def redis_cluster(size: int = 3) -> Iterator[Cluster]:
     """Run masters that share the slots evenly. A master refuses commands for its first 2 s."""
     with ExitStack() as running:
