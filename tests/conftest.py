@@ -16,6 +16,7 @@ import rstream
 from support import redis_server
 from support.prerequisites import NO_NODE, NO_REDIS, require
 from support.processes import Fork, Peer
+from support.serving import serving
 
 # By default every run tries the same examples. A thorough one tries new ones, and prints its seed
 # if it fails.
@@ -136,6 +137,13 @@ def server():
     require(redis_server.is_installed(), NO_REDIS)
     with redis_server.redis_server() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def served_url(tmp_path_factory):
+    """The address of a private `rstream serve`."""
+    with serving(tmp_path_factory.mktemp("served"), "--bind", "127.0.0.1", "--port", 0) as running:
+        yield running.url
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import pytest
 import redis
 import redis.asyncio
-from support.serving import serving
 
 from rstream.redis_py import AsyncConnection, Connection
 from support.redis_cluster import redis_on_a_port
@@ -36,12 +35,6 @@ class BackEnd:
 def redis_url(server):  # which skips if there is no redis-server
     with redis_on_a_port() as url:
         yield url
-
-
-@pytest.fixture(scope="session")
-def served_url(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("served"), "--bind", "127.0.0.1", "--port", 0) as running:
-        yield running.url
 
 
 @pytest.fixture(params=["embedded", "served", "redis"])

@@ -4,10 +4,11 @@ from contextlib import ExitStack
 
 import pytest
 
+import rstream
 from support.redis_cluster import redis_cluster
 from support.workers import Bench
 
-SHARED = ["disk", "redis", "cluster"]
+SHARED = ["disk", "served", "redis", "cluster"]
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +24,10 @@ def make_bench(request, open_store, store_path, spawn):
             client, url = open_store(**options), None
         elif kind == "disk":
             client, url = open_store(store_path, sync="everysec", **options), str(store_path)
+        elif kind == "served":
+            url = request.getfixturevalue("served_url")
+            client = ending.enter_context(rstream.connect(url, **options))
+            client.flushall()
         else:
             service = request.getfixturevalue("server" if kind == "redis" else "cluster")
             client = ending.enter_context(service.client(**options))

@@ -88,7 +88,7 @@ def test_refused_command_changes_nothing(store, arguments):
     assert state(store) == before
 
 
-def test_native_command_is_chosen_by_asking_and_not_by_the_clients_type(bench):
+def test_native_command_is_chosen_by_asking_and_not_by_the_clients_type(bench, kind):
     bench.fill(1)
     methods = set()
 
@@ -98,5 +98,5 @@ def test_native_command_is_chosen_by_asking_and_not_by_the_clients_type(bench):
         return call()
 
     bench.drain(forward, client=Spy(bench.client, note))
-    assert methods - {"eval"} == {"execute_command" if bench.is_store else "evalsha"}
+    assert methods - {"eval"} == {"evalsha" if kind in ("redis", "cluster") else "execute_command"}
     assert bench.client.xpending(STREAM, GROUP)["pending"] == 0
