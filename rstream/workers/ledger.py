@@ -168,7 +168,7 @@ class Ledger:
         message, error, shared = failure
         spent = message.attempt - message._excused
         if shared or spent < self._options.max_attempts:
-            self._retry_later(lane, message, error, spent)
+            self._retry_later(lane, failure, spent)
             return
         own = self._backend.raw_fields(lane.group.stream, message.id)
         if own is None:  # it was trimmed while it ran
@@ -193,12 +193,13 @@ class Ledger:
     def _bury(self, lane: Lane, id: Id, letter: Output) -> list[Id]:
         return self._backend.ack(lane.group, self._owner_of(lane, id), [id], {id: [letter]})
 
-    def _retry_later(self, lane: Lane, message: Message, error: BaseException, spent: int) -> None:
+    def _retry_later(self, lane: Lane, failure: Failure, spent: int) -> None:
+        message, error, shared = failure
         if message.id in lane.alone or message._excused:
             self._rejoin(lane, message.id, spent)
         backoff = self._options.backoff_after(spent)
         if message.id in lane.held:
-            claim = Claim(message.id, spent, monotonic() + backoff)
+            claim = Claim(message.id, spent, monotonic() + backoff, excused=shared)
             self._schedule.add_claims(lane, [claim])
         self._schedule.recorded(lane, 1)
         log.warning(

@@ -35,7 +35,7 @@ class Claim(NamedTuple):
     due: float = 0  # by monotonic()
     suspect: bool = False  # it was in the hands of a worker that died, so it is to run alone
     guilty: bool = False  # its worker died while it ran alone, on its last attempt
-    excused: bool = False  # its last attempt was cut short, for all we know by something else
+    excused: bool = False  # its last attempt may have been spoilt by something else
 
 
 class Failure(NamedTuple):

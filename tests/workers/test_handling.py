@@ -155,6 +155,18 @@ def test_failed_batch_is_retried_singly_so_that_only_the_bad_entry_dies(bench, s
     assert sorted(bench.numbers(OUT)) == [0, 1, 3, 4, 5, 6, 7, 8, 9]
 
 
+def test_failed_batch_costs_its_entries_no_retry(bench):
+    bench.fill(2)
+    alone = Counter()
+
+    def handle(messages):
+        alone.update(map(number, messages) if len(messages) == 1 else ())
+        fail(messages)
+
+    bench.drain(handle, batch=True, max_attempts=3)
+    assert alone == {0: 3, 1: 3}
+
+
 def test_concurrency_is_reached_and_not_passed(bench):
     bench.fill(12)
     together, threads = threading.Barrier(4), set()
