@@ -92,6 +92,8 @@ class Schedule:
         self._options = options
         self._lanes = tuple(lanes)
         self._turns = deque(self._lanes)  # the same, with the next to be served first
+        is_simple = not (self._lanes[0].ordered or options.batch)
+        self._only_lane = self._lanes[0] if is_simple else None  # it has no turns to take
         self._lane_of = {lane.key: lane for lane in self._turns}
         self.isolated: Lane | None = None  # from a suspect's start until its outcome is recorded
         self._lock = threading.Lock()
@@ -105,6 +107,11 @@ class Schedule:
             now = monotonic()
             if self.stopping or self.isolated or now > self.valid_until:
                 return None
+            lane = self._only_lane
+            if lane is not None and lane.fresh and not (lane.claims or lane.sweep_below):
+                self.running += 1
+                lane.started += 1
+                return lane.fresh.popleft()
             turns = self._turns
             for _ in self._lanes:
                 lane = turns[0]

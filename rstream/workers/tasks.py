@@ -104,4 +104,15 @@ class _Tasks:
             if (job := self._consumer.schedule.take()) is not None:
                 return job
             loop = asyncio.get_running_loop()
-            return await loop.run_in_executor(self._helper, self._consumer.wait_for_job)
+            found: asyncio.Future[Job | None] = loop.create_future()
+            self._helper.submit(self._seek, loop, found)
+            return await found
+
+    def _seek(self, loop: asyncio.AbstractEventLoop, found: asyncio.Future[Job | None]) -> None:
+        """Runs once for each batch, so the chained futures of `run_in_executor` would show."""
+        try:
+            job = self._consumer.wait_for_job()
+        except BaseException as error:
+            self._consumer.stop(error)
+            job = None
+        loop.call_soon_threadsafe(lambda: None if found.cancelled() else found.set_result(job))
