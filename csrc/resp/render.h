@@ -8,7 +8,7 @@
 /* Zero it and set `protocol`. */
 typedef struct {
     rs_buf bytes;
-    int protocol; /* 2 or 3 */
+    int protocol;     /* 2 or 3 */
     rs_reader reader; /* private */
 } rs_resp_writer;
 

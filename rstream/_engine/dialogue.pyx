@@ -124,7 +124,7 @@ cdef class Dialogue:
             rs_resp_render_failure(&self.writer, RS_REFUSED, "NOAUTH Authentication required.")
             check_output(self)
             return ANSWERED
-        if (self.session.in_multi or self.session.watches.size) and not may_keep(self, task, used):
+        if (self.session.in_multi or task.command == WATCH) and not may_keep(self, used):
             return STARVED
         if task.command == INFO:
             describe_server(self)
@@ -203,10 +203,9 @@ cdef int overflow(Dialogue self) except -1:
                     "for less with COUNT")
 
 
-cdef bint may_keep(Dialogue self, const Task *task, size_t size) except -1:
+cdef bint may_keep(Dialogue self, size_t size) except -1:
     """What a session keeps for EXEC counts as one request."""
-    if self.session.in_multi or task.command == WATCH:
-        self.kept += size
+    self.kept += size
     if self.kept > self.parser.most_bytes:
         self.end(f"the transaction is past the limit of {self.parser.most_bytes} bytes")
     return not self.is_over

@@ -71,7 +71,7 @@ class Server:
         for peer in peers:
             if peer.line:
                 peer.line.finish()
-        while any(peer.line for peer in peers):  # noqa: ASYNC110 (not worth an event per client)
+        while any(peer.line for peer in peers):
             await asyncio.sleep(0.005)
 
     async def _accept_on(self, bound: socket.socket, tls: ssl.SSLContext | None) -> None:
