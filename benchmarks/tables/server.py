@@ -99,9 +99,9 @@ def measure(plan: Plan) -> Iterator[Comparison]:
 TABLE = Table(
     title="Time per command, served",
     notes=(
-        "redis-benchmark over a Unix socket, with 50 clients unless the row says otherwise, against "
-        "rstream serve and against Redis with the same appendfsync. Every XADD has the same fields, "
-        f"and every XRANGE returns the same {RANGE_COUNT} entries. Pipelined rows send "
+        "redis-benchmark over a Unix socket, with 50 clients unless the row says otherwise. Redis "
+        "has an append-only file with the same appendfsync. Every XADD has the same fields, and "
+        f"every XRANGE returns the same {RANGE_COUNT} entries. Pipelined rows send "
         f"{PIPELINED_SHARE} times as many commands. redis-benchmark has one thread and parses each "
         "reply, so where it is the bottleneck the ratio tends to 1."
     ),
