@@ -27,8 +27,10 @@ class BackEnd:
         return self.clients.enter_context(redis.Redis.from_url(self.url, **options))
 
     def async_client(self, **options):
-        options = {"socket_timeout": PATIENCE, **self.async_options, **options}
-        return redis.asyncio.Redis.from_url(self.url, **options)
+        # Before redis-py 8.2, `from_url` prefers the URL's connection class to the one given.
+        address = redis.asyncio.connection.parse_url(self.url)
+        options = {"socket_timeout": PATIENCE, **address, **self.async_options, **options}
+        return redis.asyncio.Redis.from_pool(redis.asyncio.ConnectionPool(**options))
 
 
 @pytest.fixture(scope="session")
