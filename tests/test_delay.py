@@ -37,6 +37,16 @@ def test_entries_come_in_the_order_due_and_then_in_the_order_given(store):
     assert values(store) == [0, 1, 2, 3, 4]
 
 
+def test_crowd_that_is_due_at_once_comes_whole_and_in_order_but_not_in_one_step(store):
+    with store.pipeline() as transaction:
+        for n in range(50_000):
+            transaction.xadd_delayed("s", {"n": n}, delay=0)
+        transaction.execute()
+    wait_until(lambda: not store.xlen_delayed("s"))
+    assert values(store) == list(range(50_000))
+    assert len({id.split(b"-")[0] for id, _ in store.xrange("s")}) > 1
+
+
 def test_entry_gets_an_id_above_one_that_is_ahead_of_the_clock(store):
     store.xadd("s", FIELDS, id="99999999999999-5")
     store.xadd_delayed("s", FIELDS, delay=0)

@@ -103,6 +103,13 @@ def test_reject_holds_producers_back_until_there_is_room(store, limit):
     assert kept(store) == [2, 3]
 
 
+def test_write_that_could_never_fit_says_so(store):
+    store.xgroup_create("s", "g", mkstream=True)
+    store.set_retention("s", maxlen=2, unacked="reject")
+    with pytest.raises(rstream.StreamFullError, match="alone is larger than the stream's maxlen"):
+        store.xadd_many("s", [FIELDS] * 3)
+
+
 def test_reject_by_age_holds_producers_back_while_an_old_entry_is_unacknowledged(store):
     store.xgroup_create("s", "g", mkstream=True)
     store.set_retention("s", max_age=60, unacked="reject")

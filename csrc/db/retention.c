@@ -76,6 +76,12 @@ rs_status rs_retention_check_room(rs_txn *txn, rs_stream *stream, uint64_t entri
                                   uint64_t bytes) {
     if (!stream->groups.count) return RS_OK;
     const rs_limits *limits = &stream->retention->limits;
+    if (excess(entries, limits->max_length) || excess(bytes, limits->max_bytes))
+        return rs_fail(
+            txn->err, RS_REFUSED,
+            "STREAMFULL This write alone is larger than the stream's %s, so waiting will "
+            "not help",
+            excess(entries, limits->max_length) ? "maxlen" : "max_bytes");
     rs_log *log = &stream->log;
     rs_id unheld = rs_unheld_prefix(stream), last;
 

@@ -2,13 +2,22 @@
 
 #include "db/retention.h"
 
+/* A crowd of delayed entries comes in helpings of about a millisecond's work, with other calls in
+ * between. What is long overdue, as when the store was closed, comes at once. */
+enum { HELPING = 16384, PAUSE_MS = 3, LONG_OVERDUE_MS = 1000 };
+
 static bool is_due(rs_txn *txn, int64_t time) {
     return time && time <= rs_now(txn);
 }
 
 /* Each gets the ID that XADD * would give it. */
 static rs_status admit_delayed(rs_txn *txn, rs_stream *stream) {
-    while (is_due(txn, rs_stream_next_delayed(stream))) {
+    for (size_t count = 0; is_due(txn, rs_stream_next_delayed(stream)); count++) {
+        int64_t late = rs_now(txn) - (int64_t)rs_delays_next(&stream->delays, NULL)->key.ms;
+        if (count >= HELPING && late < LONG_OVERDUE_MS) {
+            stream->delays.paused_until = rs_now(txn) + PAUSE_MS;
+            break;
+        }
         rs_id id = stream->last_id;
         rs_id_increment(&id);
         if (id.ms < (uint64_t)rs_now(txn)) id = (rs_id){(uint64_t)rs_now(txn), 0};

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     rs_radix waiting;
     uint64_t serial, bytes;
+    int64_t paused_until; /* not stored: when this process goes on with a crowd that is due */
 } rs_delays;
 
 /* `row` gives the names and values. False, and no change, if out of memory. */

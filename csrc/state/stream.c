@@ -51,7 +51,8 @@ int64_t rs_idmp_next_sweep(const rs_idmp *idmp) {
 /* They wait on while the stream has no ID left to give them. */
 int64_t rs_stream_next_delayed(const rs_stream *stream) {
     if (!stream->delays.waiting.count || rs_id_equal(stream->last_id, RS_ID_MAX)) return 0;
-    return (int64_t)rs_delays_next(&stream->delays, NULL)->key.ms;
+    return RS_MAX((int64_t)rs_delays_next(&stream->delays, NULL)->key.ms,
+                  stream->delays.paused_until);
 }
 
 static int64_t sooner(int64_t a, int64_t b) {
