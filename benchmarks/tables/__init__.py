@@ -10,6 +10,7 @@ from benchmarks.tables import (
     server,
     sharing,
     speed,
+    standby,
     workers,
 )
 
@@ -23,5 +24,6 @@ TABLES = (
     sharing.TABLE,
     workers.TABLE,
     server.TABLE,
+    standby.TABLE,
     scale.TABLE,
 )

@@ -217,6 +217,13 @@ cdef extern from "state/state.h" nogil:
     ctypedef struct rs_delays:
         rs_radix waiting
 
+    ctypedef struct rs_delayed:
+        rs_id key
+        uint32_t names_size
+        uint8_t *packed
+
+    const rs_delayed *rs_delays_next(const rs_delays *delays, const rs_delayed *previous)
+
     ctypedef struct rs_stream:
         rs_name name
         rs_log log

@@ -12,7 +12,7 @@ import rstream
 from rstream.cli.output import hide_passwords, warn
 
 # Each is the function of that name in the module of that name, imported when it is wanted.
-COMMANDS: tuple[str, ...] = ("serve",)
+COMMANDS = ("migrate", "promote", "serve")
 
 _FAILED = 1
 _INTERRUPTED = 128 + signal.SIGINT

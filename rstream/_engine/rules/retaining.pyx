@@ -1,12 +1,13 @@
 """rstream's own commands for retention and delay. The core's timers carry both out."""
 
-from libc.stdint cimport INT64_MAX, int64_t
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t
 
 from rstream._engine.core cimport (
     RS_NO_LIMIT, RS_OK, RS_TRY, RS_UNACKED_DROP, RS_UNACKED_KEEP, RS_UNACKED_REJECT,
-    rs_check_entry, rs_effect_create, rs_effect_delay, rs_effect_set_retention, rs_limits, rs_now,
-    rs_pairs_size, rs_reply_integer, rs_reply_map, rs_reply_nil, rs_reply_word, rs_retention_admit,
-    rs_status, rs_stream,
+    rs_check_entry, rs_delayed, rs_delays_next, rs_effect_create, rs_effect_delay,
+    rs_effect_set_retention, rs_limits, rs_now, rs_pairs_size, rs_read_string, rs_read_varint,
+    rs_reply_array, rs_reply_integer, rs_reply_map, rs_reply_nil, rs_reply_text, rs_reply_word,
+    rs_retention_admit, rs_status, rs_stream,
 )
 from rstream._engine.rules.answers cimport answer_integer, answer_ok
 from rstream._engine.rules.arguments cimport is_option, is_word, parse_integer
@@ -125,3 +126,29 @@ cdef rs_status count_delayed(Call *call) noexcept nogil:
     """RS.DELAYED key: how many entries are waiting."""
     cdef rs_stream *stream = stream_at(call, 1)
     return answer_integer(call, stream.delays.waiting.count if stream != NULL else 0)
+
+
+cdef rs_status list_delayed(Call *call) noexcept nogil:
+    """RS.LISTDELAYED key: [unix-ms, [field, value...]] for each waiting entry, soonest first."""
+    cdef rs_stream *stream = stream_at(call, 1)
+    if stream == NULL:
+        rs_reply_array(call.reply, 0)
+        return RS_OK
+    rs_reply_array(call.reply, stream.delays.waiting.count)
+    cdef const rs_delayed *entry = rs_delays_next(&stream.delays, NULL)
+    while entry != NULL:
+        reply_delayed(call, entry)
+        entry = rs_delays_next(&stream.delays, entry)
+    return RS_OK
+
+
+cdef void reply_delayed(Call *call, const rs_delayed *entry) noexcept nogil:
+    cdef const uint8_t *name = entry.packed
+    cdef const uint8_t *value = entry.packed + entry.names_size
+    cdef uint64_t fields = rs_read_varint(&name)
+    rs_reply_array(call.reply, 2)
+    rs_reply_integer(call.reply, entry.key.ms)
+    rs_reply_array(call.reply, 2 * fields)
+    for _ in range(fields):
+        rs_reply_text(call.reply, rs_read_string(&name))
+        rs_reply_text(call.reply, rs_read_string(&value))

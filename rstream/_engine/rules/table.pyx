@@ -76,6 +76,7 @@ cdef void define_commands() noexcept nogil:
     define("rs.getretention", 2, READS, retaining.get_retention)
     define("rs.adddelayed", -6, WRITES, retaining.add_delayed)
     define("rs.delayed", 2, READS, retaining.count_delayed)
+    define("rs.listdelayed", 2, READS, retaining.list_delayed)
 
     define_family("rs.settle")
     define("rs.settle|ack", -8, WRITES, settling.settle_ack)

@@ -1,0 +1,98 @@
+"""`rstream migrate`."""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack, closing
+
+import click
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from rstream.cli.addresses import open_address
+from rstream.cli.output import say, warn
+from rstream.migration import FEATURES, Migration, Observer
+
+
+@click.command()
+@click.argument("source", metavar="FROM")
+@click.argument("target", metavar="TO")
+@click.option("--follow", is_flag=True, help="Keep TO as a standby, until Ctrl-C or SIGTERM.")
+@click.option(
+    "--leave-behind",
+    type=click.Choice(FEATURES),
+    multiple=True,
+    help="Go on without something that TO cannot hold. May be repeated.",
+)
+def migrate(source: str, target: str, follow: bool, leave_behind: tuple[str, ...]) -> None:
+    """Copy all streams, with their groups, between stores and Redis.
+
+    The copy is verified, and an interrupted one resumes. A stream that has been used on TO is never
+    overwritten.
+
+    \b
+    Examples:
+      rstream migrate redis://localhost events
+      rstream migrate events redis+cluster://a,b,c --leave-behind retention
+      rstream migrate events redis://standby --follow
+    """
+    if os.path.realpath(source) == os.path.realpath(target):
+        raise click.UsageError("FROM and TO are the same")
+    if target in ("", ":memory:"):
+        raise click.UsageError("TO must be a directory or a URL")
+    with ExitStack() as stack:
+        origin = stack.enter_context(closing(open_address(source, create=False)))
+        origin.ping()  # before a store is created for it
+        destination = stack.enter_context(closing(open_address(target, create=True)))
+        display = stack.enter_context(closing(_Display(verifies=not follow)))
+        migration = Migration(origin, destination, leave_behind=leave_behind, observer=display)
+        if follow:
+            migration.follow(lambda: display.is_stopping)
+            return
+        lengths = migration.copy()
+    say(f"copied and verified: streams {len(lengths):,}, entries {sum(lengths.values()):,}")
+
+
+class _Display(Observer):
+    """Progress bars on a terminal, and notes anywhere."""
+
+    def __init__(self, *, verifies: bool) -> None:
+        self._bars = Progress(
+            *Progress.get_default_columns(),
+            MofNCompleteColumn(),
+            console=Console(stderr=True),
+            transient=True,
+        )
+        self._copying = self._bars.add_task("copying")
+        self._verifying = self._bars.add_task("verifying", visible=verifies)
+        self.is_stopping = False
+
+    def planned(self, entries: int, present: int) -> None:
+        self._bars.update(self._copying, total=entries, completed=min(present, entries))
+        self._bars.update(self._verifying, total=entries)
+        if sys.stderr.isatty():
+            self._bars.start()
+
+    def copied(self, entries: int) -> None:
+        self._bars.advance(self._copying, entries)
+
+    def verified(self, entries: int) -> None:
+        self._bars.advance(self._verifying, entries)
+
+    def caught_up(self) -> None:
+        self.close()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._stop)
+        say("caught up; following")
+
+    def note(self, message: str) -> None:
+        warn(f"rstream: {message}")
+
+    def close(self) -> None:
+        if self._bars.live.is_started:
+            self._bars.stop()
+
+    def _stop(self, number: int, frame: object) -> None:
+        """Let the first signal end the run after a last round, and a second one at once."""
+        self.is_stopping = True
+        signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,25 @@
+"""Why a migration stops, or starts a stream over."""
+
+from rstream._errors import Error
+
+
+class MigrationError(Error):
+    """The migration cannot go on. What has arrived is sound, and a new run resumes from it."""
+
+
+class DivergedError(MigrationError):
+    """The target's stream has a history of its own, which copying would destroy."""
+
+    def __init__(self, key: bytes, reason: str) -> None:
+        super().__init__(
+            f"{show(key)} has diverged on the target: {reason}. It was left as it is; "
+            "to replace it, delete it there and run this again"
+        )
+
+
+class OvertakenError(Exception):
+    """A stream or a group went away in the middle of a step, which has to be planned again."""
+
+
+def show(name: bytes) -> str:
+    return repr(name.decode(errors="backslashreplace"))
