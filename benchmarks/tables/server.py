@@ -1,14 +1,15 @@
 """Time per command through `rstream serve` and through Redis, as redis-benchmark sees it."""
 
-import csv
 import shutil
 import subprocess
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from tempfile import TemporaryDirectory
 
+import psutil
 import redis
 
 from benchmarks.peers import persistence
@@ -41,59 +42,75 @@ LOADS = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class Running:
+    path: str  # of its socket
+    process: psutil.Process
+
+    def cpu_seconds(self) -> float:
+        return sum(self.process.cpu_times()[:4])  # its own and its children's, user and system
+
+
 @contextmanager
-def start(name: str, sync: str) -> Iterator[str]:
-    """Start an empty server with its files in the temporary directory, and give its socket."""
+def start(name: str, sync: str) -> Iterator[Running]:
+    """Start an empty server with its files in the temporary directory."""
     if name == "redis":
         with redis_server(*persistence(sync)) as server:
-            yield server.socket_path
+            yield Running(server.socket_path, psutil.Process(server.pid))
     else:
         with TemporaryDirectory() as directory:
             path = f"{directory}/socket"
-            with serving(f"{directory}/store", "--unixsocket", path, "--sync", sync):
-                yield path
+            with serving(f"{directory}/store", "--unixsocket", path, "--sync", sync) as ours:
+                yield Running(path, psutil.Process(ours.process.pid))
 
 
-def nanoseconds_per_command(path: str, load: Load, count: int, plan: Plan) -> float:
+def run(server: Running, load: Load, plan: Plan) -> tuple[float, float]:
+    """Return the nanoseconds per command: elapsed, and of the server's processor time."""
+    count = plan.entries * (PIPELINED_SHARE if load.pipeline > 1 else 1)
     events = plan.dataset.load(RANGE_COUNT)
-    with redis.Redis(unix_socket_path=path) as client:
+    if load.command == "xadd":
+        words = ["XADD", "s", "*", *(str(word) for pair in events[0].items() for word in pair)]
+    else:
+        words = ["XRANGE", "s", "-", "+", "COUNT", str(RANGE_COUNT)]
+    options = ["-n", str(count), "-c", str(load.clients), "-P", str(load.pipeline)]
+    with redis.Redis(unix_socket_path=server.path) as client:
         client.delete("s")
         for event in events:
             client.xadd("s", event)
-        if load.command == "xadd":
-            words = ["XADD", "s", "*", *(str(word) for pair in events[0].items() for word in pair)]
-        else:
-            words = ["XRANGE", "s", "-", "+", "COUNT", str(RANGE_COUNT)]
-        options = ["-s", path, "-n", str(count), "-c", str(load.clients), "-P", str(load.pipeline)]
-        output = subprocess.run(  # which fails if any reply is an error
-            ["redis-benchmark", "--csv", *options, *words], capture_output=True, check=True
-        ).stdout.decode(errors="replace")
-        if load.command == "xadd":
-            assert client.xlen("s") >= RANGE_COUNT + count
-    # The first column is the command, in which quotes are not escaped.
-    rate = next(csv.reader([output.splitlines()[-1]]))[-7]
-    return 1e9 / float(rate)
+        before = server.cpu_seconds()
+        output = subprocess.check_output(  # which fails if any reply is an error
+            ["redis-benchmark", "--csv", "-s", server.path, *options, *words]
+        )
+        cpu_seconds = server.cpu_seconds() - before
+        assert client.xlen("s") >= RANGE_COUNT + (count if load.command == "xadd" else 0)
+    rate = float(output.split(b'","')[-7])  # from the end, since the command comes first, unescaped
+    return 1e9 / rate, 1e9 * cpu_seconds / count
+
+
+def compare(servers: Mapping[str, Running], load: Load, plan: Plan) -> Iterator[Comparison]:
+    elapsed: dict[str, list[float]] = {name: [] for name in servers}
+    cpu: dict[str, list[float]] = {name: [] for name in servers}
+    turns = deque(servers)
+    for _ in range(plan.rounds):
+        for name in turns:
+            its_elapsed, its_cpu = run(servers[name], load, plan)
+            elapsed[name].append(its_elapsed)
+            cpu[name].append(its_cpu)
+        turns.rotate()
+    yield Comparison(load.label, "ns", elapsed, {"redis": load.target})
+    yield Comparison("  the server's CPU", "ns", cpu)
 
 
 def measure(plan: Plan) -> Iterator[Comparison]:
     if not shutil.which("redis-benchmark"):
         print("LEFT OUT: install redis-benchmark")
         return
-    turns = deque(name for name in ("rstream", "redis") if name in plan.peers)
-    for sync in "everysec", "always":
-        loads = [LOADS[row] for row in plan.rows if LOADS[row].sync == sync]
+    names = [name for name in ("rstream", "redis") if name in plan.peers]
+    for sync, loads in groupby((LOADS[row] for row in plan.rows), lambda load: load.sync):
         with ExitStack() as stack:
-            paths = {name: stack.enter_context(start(name, sync)) for name in turns if loads}
+            servers = {name: stack.enter_context(start(name, sync)) for name in names}
             for load in loads:
-                count = plan.entries * (PIPELINED_SHARE if load.pipeline > 1 else 1)
-                samples: dict[str, list[float]] = {name: [] for name in sorted(turns, reverse=True)}
-                for _ in range(plan.rounds):
-                    for name in turns:
-                        samples[name].append(
-                            nanoseconds_per_command(paths[name], load, count, plan)
-                        )
-                    turns.rotate()
-                yield Comparison(load.label, "ns", samples, {"redis": load.target})
+                yield from compare(servers, load, plan)
 
 
 TABLE = Table(
@@ -103,7 +120,8 @@ TABLE = Table(
         "has an append-only file with the same appendfsync. Every XADD has the same fields, and "
         f"every XRANGE returns the same {RANGE_COUNT} entries. Pipelined rows send "
         f"{PIPELINED_SHARE} times as many commands. redis-benchmark has one thread and parses each "
-        "reply, so where it is the bottleneck the ratio tends to 1."
+        "reply, so where it is the bottleneck the ratio tends to 1. The server's CPU time, "
+        "which is counted in clock ticks, does not have that ceiling."
     ),
     rows=tuple(LOADS),
     entries=50_000,

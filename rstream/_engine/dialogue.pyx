@@ -52,7 +52,6 @@ cdef class Dialogue:
         self.peer = peer
         self.handle = peer.service.store._handle
         self.request = Request.__new__(Request)
-        self.most_output = peer.service.limits.max_output
         follow_peer(self)
 
     def __dealloc__(self):
@@ -151,11 +150,12 @@ cdef class Dialogue:
 
     cdef bytes take_output(self):
         cdef rs_buf *output = &self.writer.bytes
-        if output.failed:
-            raise MemoryError
-        taken = PyBytes_FromStringAndSize(<const char *>output.data, output.size)
-        rs_buf_reset(output)
-        return taken
+        try:
+            if output.failed:
+                raise MemoryError
+            return PyBytes_FromStringAndSize(<const char *>output.data, output.size)
+        finally:
+            rs_buf_reset(output)
 
 
 def store_commands():
@@ -172,9 +172,7 @@ def store_commands():
 # ---- Replies and limits ----
 
 cdef inline size_t output_room(Dialogue self) noexcept:
-    """A stranger, who has not given the password, may have no more held for it than it may send."""
-    cdef size_t most = self.most_output if self.authenticated else self.parser.most_bytes
-    return most - min(self.undelivered, most)
+    return self.most_output - min(self.undelivered, self.most_output)
 
 
 cdef inline bint render(Dialogue self, rs_status status) except -1:
@@ -198,9 +196,8 @@ cdef int check_output(Dialogue self) except -1:
 
 
 cdef int overflow(Dialogue self) except -1:
-    cdef size_t most = self.most_output if self.authenticated else self.parser.most_bytes
-    return self.end(f"unread replies are past the limit of {most} bytes: read them sooner, or ask "
-                    "for less with COUNT")
+    return self.end(f"unread replies are past the limit of {self.most_output} bytes: read them "
+                    "sooner, or ask for less with COUNT")
 
 
 cdef bint may_keep(Dialogue self, size_t size) except -1:
@@ -250,6 +247,8 @@ cdef int follow_peer(Dialogue self) except -1:
     self.authenticated = self.peer.authenticated
     self.is_over = self.peer.has_quit
     self.parser.most_bytes = limits.max_request if self.authenticated else limits.max_stranger
+    is_stranger = not (self.authenticated or self.peer.has_given_password)
+    self.most_output = limits.max_stranger if is_stranger else limits.max_output
     return 0
 
 

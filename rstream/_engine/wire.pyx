@@ -6,7 +6,8 @@ write, after one sync, which the driver shares among all clients:
     data_received --> advance: run commands --> settle --> write
 
 A wire waits for two things at most: its latest command, and the sync of the replies before that.
-While it waits, new input is set aside, since the command's arguments point into the old.
+While it waits, new input is set aside, since the command's arguments point into the old, and past
+a bound the socket is left unread.
 """
 
 cimport cython
@@ -22,6 +23,7 @@ from rstream._engine.rules.call cimport Command
 from rstream._engine.rules.table cimport command_named
 
 import os
+from contextlib import suppress
 
 
 cdef enum:
@@ -97,7 +99,7 @@ cdef class Wire:
         wire.connection_lost(None)
 
     It calls the transport's `write`, `get_write_buffer_size`, `pause_reading`, `resume_reading`,
-    `get_extra_info`, `close` and `abort`.
+    `get_extra_info`, `close` and `abort`, and only if that has a socket any other method.
 
     Commands that have arrived are run even if the client then hangs up, as far as a read that would
     wait or take entries from a group. That is withdrawn, so the client takes nothing.
@@ -135,8 +137,7 @@ cdef class Wire:
     def data_received(self, bytes data not None):
         if self.dialogue.is_over:
             return
-        if not (self.set_aside.size or self.unanswered or self.revocable
-                or self.command.wire is not None):
+        if is_idle(self):
             self.dialogue.receive(<const char *>data, len(data))
         else:
             rs_put_bytes(&self.set_aside, <const char *>data, len(data))
@@ -313,6 +314,12 @@ cdef int withdraw(Wire self) except -1:
 
 # ---- Input ----
 
+cdef inline bint is_idle(Wire self) noexcept:
+    """Whether new input would be run at once, so that it need not be set aside and counted."""
+    return (self.command.wire is None and self.syncing is None
+            and not (self.is_due or self.unanswered or self.revocable or self.set_aside.size))
+
+
 cdef bint take_in(Wire self) except -1:
     """Return whether there was input set aside."""
     if not self.set_aside.size or self.dialogue.is_over:
@@ -382,7 +389,8 @@ cdef int close(Wire self) except -1:
         if (self.dialogue.was_dismissed and self.has_socket and not self.hung_up
                 and transport.can_write_eof()):
             transport.resume_reading()
-            transport.write_eof()
+            with suppress(OSError):  # it has just been reset
+                transport.write_eof()
             return 0
     elif self.is_closing or not self.hung_up:
         return 0

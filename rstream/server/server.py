@@ -6,7 +6,7 @@ import asyncio
 import socket
 import ssl
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, cast
 
 from rstream._engine.wire import Switchboard, Wire
@@ -93,7 +93,8 @@ class Server:
             transport.write(b"-ERR max number of clients reached\r\n")
             transport.close()
             return
-        _keep_alive(transport.get_extra_info("socket"))
+        with suppress(OSError):  # it has been reset already, which the wire will hear of
+            _keep_alive(transport.get_extra_info("socket"))
         local = transport.get_extra_info("sockname")
         remote = transport.get_extra_info("peername") or local
         peer = service.admit(listening.address_text(remote), listening.address_text(local))

@@ -236,6 +236,15 @@ def test_request_past_the_limit_gets_an_error_and_no_effect(serve, store, sent):
     assert store.xlen("s") == 0
 
 
+def test_input_that_cannot_be_run_yet_is_left_in_the_socket(serve, store_path, spawn):
+    client, owner = serve()(), spawn(store_path)
+    owner.stall_at(*HOLD_THE_LOCK)
+    client.socket.settimeout(0.3)
+    with pytest.raises(TimeoutError):
+        client.socket.sendall(encode("XADD", "s", "*", "v", "x" * KB) * 50_000)
+    owner.resume()
+
+
 def test_slow_reader_is_dismissed_but_one_that_keeps_up_is_not(serve, store, caplog):
     store.xadd("s", {"v": "x" * (100 * KB)})
     connect = serve(max_output=MB)
