@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from rstream._engine.dialogue import store_commands
 from rstream._replies import Refusal, Reply, Status
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from rstream.server.peer import Peer
 
     _Rule = Callable[[Peer, list[str]], Reply]  # is given the words after the command's name
+
+_SomeRule = TypeVar("_SomeRule", bound="_Rule")
 
 _REDIS_VERSION = "8.10.0"
 _LONGEST_ECHO = 128  # of a client's word in an error
@@ -38,8 +40,8 @@ _COMMANDS = {"client": _Command(-2, None), "config": _Command(-2, None)}
 _FAMILIES = {"client", "command", "config"}
 
 
-def _command(name: str, arity: int) -> Callable[[_Rule], _Rule]:
-    def define(rule: _Rule) -> _Rule:
+def _command(name: str, arity: int) -> Callable[[_SomeRule], _SomeRule]:
+    def define(rule: _SomeRule) -> _SomeRule:
         _COMMANDS[name] = _Command(arity, rule)
         return rule
 
