@@ -220,7 +220,7 @@ cdef extern from "state/state.h" nogil:
     ctypedef struct rs_delayed:
         rs_id key
         uint32_t names_size
-        uint8_t *packed
+        const uint8_t *packed
 
     const rs_delayed *rs_delays_next(const rs_delays *delays, const rs_delayed *previous)
 

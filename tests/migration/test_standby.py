@@ -105,7 +105,7 @@ def test_nothing_that_had_arrived_is_lost_when_the_source_is_killed(side):
 
     with following(source.address, target.address) as run:
         busy = in_thread(produce_and_consume)
-        wait_until(lambda: target.client.xlen("s") > 3000)
+        wait_until(lambda: (target.client.xinfo_groups("s")[0]["entries-read"] or 0) > 3000)
         os.kill(source.pid, signal.SIGKILL)
         assert run.wait(PATIENCE) == 1
         assert "Traceback" not in run.stderr.read()
