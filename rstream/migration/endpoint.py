@@ -5,7 +5,7 @@ redis-py's shaped replies will not do: a dict loses an entry's repeated field na
 
 from binascii import crc_hqx
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -81,7 +81,16 @@ class Endpoint:
 
     def tag(self, key: bytes) -> bytes:
         """Return a hash tag that puts another key in the slot of this one."""
-        return b"{%d}" % (_tag_of_slot()[self._client.keyslot(key)] if self._is_cluster else 0)
+        return b"{%d}" % (self._tag_of_slot[self._client.keyslot(key)] if self._is_cluster else 0)
+
+    @cached_property
+    def _tag_of_slot(self) -> dict[int, int]:
+        tags: dict[int, int] = {}
+        numbers = count()
+        while len(tags) < _SLOTS:
+            number = next(numbers)
+            tags.setdefault(crc_hqx(b"%d" % number, 0) % _SLOTS, number)
+        return tags
 
     def _nodes(self) -> list[Any]:
         if not self._is_cluster:
@@ -128,13 +137,3 @@ def _scan(node: Any, *filters: bytes | str) -> Iterator[list[bytes]]:
         yield keys
         if cursor == b"0":
             return
-
-
-@cache
-def _tag_of_slot() -> dict[int, int]:
-    tags: dict[int, int] = {}
-    numbers = count()
-    while len(tags) < _SLOTS:
-        number = next(numbers)
-        tags.setdefault(crc_hqx(b"%d" % number, 0) % _SLOTS, number)
-    return tags
