@@ -14,4 +14,4 @@ class Refusal(Exception):
     """An error reply. The text starts with its code, such as "ERR"."""
 
 
-Reply: TypeAlias = "Status | int | str | Sequence[Reply] | Mapping[str, Reply] | None"
+Reply: TypeAlias = Status | int | str | Sequence["Reply"] | Mapping[str, "Reply"] | None

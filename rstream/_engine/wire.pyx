@@ -77,6 +77,7 @@ cdef class Switchboard:
 
 
 @cython.final
+@cython.internal
 cdef class Step(Operation):
     """A wire's latest command, or the sync of its replies."""
 
