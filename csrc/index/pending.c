@@ -66,7 +66,19 @@ static inline bool same_place(place a, place b) {
 static void retire(rs_pending *list, rs_chunk *chunk) {
     account(list, chunk, -chunk->size);
     list->finger = NULL;
-    rs_free(chunk);
+    if (list->spare || chunk->capacity != 1 || chunk->ms_width || chunk->seq_width)
+        rs_free(chunk);
+    else
+        list->spare = chunk;
+}
+
+static rs_chunk *chunk_for(rs_pending *list, const rs_id *ids, unsigned n) {
+    rs_chunk *spare = list->spare;
+    if (n != 1 || !spare) return rs_chunk_new(ids[0], ids, n, n);
+    list->spare = NULL;
+    spare->key = ids[0];
+    spare->size = 1;
+    return spare;
 }
 
 /* Puts `fresh` into the list and frees `old`, which may be NULL, as one step. If out of memory it
@@ -235,7 +247,7 @@ static bool set_run(rs_pending *list, id_run *run, traits given) {
         if (run->from == 0) drop(list, host);
         return true;
     }
-    rs_chunk *fresh = rs_chunk_new(run->ids[0], run->ids, run->size, run->size);
+    rs_chunk *fresh = chunk_for(list, run->ids, run->size);
     if (run->from == 0) return install(list, host, fresh, given);
     if (!install(list, NULL, fresh, given)) return false;
     erase(list, host, run->from, run->to);
@@ -285,6 +297,7 @@ static void free_chunk(rs_id *item, void *context) {
 void rs_pending_clear(rs_pending *list) {
     rs_radix_clear(&list->by_age, NULL, NULL);
     rs_radix_clear(&list->by_id, free_chunk, NULL);
+    rs_free(list->spare);
     *list = (rs_pending){0};
 }
 

@@ -42,6 +42,8 @@ typedef struct {
     uint64_t released; /* those without an owner */
     rs_radix by_id, by_age;
     uint64_t next_stamp;
+    struct rs_chunk
+        *spare; /* of one entry, which a consumer of one at a time would free and want */
     /* Where rs_pending_find() looks first: just after what it last found. Only a guess. */
     const struct rs_chunk *finger;
     unsigned finger_index;

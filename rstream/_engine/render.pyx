@@ -1,6 +1,6 @@
 """A reply on its way out: tokens made into Python objects, after all locks are let go.
 
-Nearly all the time of a read is spent here, making and later freeing objects. So an entry's dict
+Nearly all the time of a read is spent here, making and later freeing objects. So a wide entry's dict
 is a copy of the previous one's with the changed values replaced, and a value that keeps coming up
 is one shared object. Each renderer belongs to one request, and so to one thread at a time.
 """
@@ -46,6 +46,7 @@ cdef extern from "Python.h":
 cdef enum:
     LONGEST_KEPT = 512  # bytes of a value that may outlive its reply, in a template or shared
     LONGEST_KEPT_NAMES = 16 << 10
+    FEW_FIELDS = 5  # which a new dict takes without growing, so that copying one gains nothing
     HOPELESS = 32  # misses in a row, after which a field's values are only now and then looked up
 
 
@@ -294,6 +295,14 @@ cdef inline dict make_fields(Renderer self, Layout layout, const rs_slice *value
         for i in range(count):
             PyDict_SetItem(fields, <object>PyTuple_GET_ITEM(layout.keys, i),
                            make_text(self, values[i]))
+        return fields
+
+    if count <= FEW_FIELDS:
+        fields = {}
+        for i in range(count):
+            value = (make_text(self, values[i]) if values[i].size > LONGEST_KEPT
+                     else share_text(self, values[i], &layout.misses[i]))
+            PyDict_SetItem(fields, <object>PyTuple_GET_ITEM(layout.keys, i), value)
         return fields
 
     for i in range(count):
