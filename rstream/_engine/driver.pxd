@@ -74,6 +74,8 @@ cdef class Driver:
     cdef rs_error sync_err
     cdef object syncer
     cdef int64_t sync_took  # microseconds, the last time
+    cdef Py_ssize_t crowd  # how many results to wait for before the next
+    cdef int64_t gather_until
     cdef int64_t brief_sync  # while syncs take less than this, the loop makes them itself
 
     cdef list returns  # operations that are HANDING_BACK

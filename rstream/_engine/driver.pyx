@@ -36,6 +36,7 @@ from rstream._errands import Errands
 
 
 cdef enum:
+    LONGEST_GATHERING = 300  # microseconds
     LONGEST_WATCH_US = 1_000_000  # after which the watcher finds out if the loop is still there
     LONGEST_ALARM_MS = 1000  # the wall clock can step
 
@@ -165,6 +166,10 @@ cdef class Driver:
         self.syncing = bool(self.unsynced)
         if not self.syncing:
             return
+        if len(self.unsynced) < self.crowd and rs_os_steady_us() < self.gather_until:
+            self.loop.call_soon(self._begin_sync)
+            return
+        self.crowd = len(self.unsynced)
         self.sync_target = (<Operation>next(iter(self.unsynced))).job.position
         for operation in self.unsynced:
             if rs_position_before(self.sync_target, operation.job.position):
@@ -251,9 +256,15 @@ cdef inline bint route(Driver self, Operation operation, rs_status status) excep
 
 
 cdef int sync_soon(Driver self) except -1:
-    """Not at once, so that whoever else is ready to run can share the sync."""
+    """Not at once, so that whoever else is ready to run can share the sync.
+
+    Where the loop makes the syncs, it also gives the clients that the last one answered a moment
+    to come back, since it can read nothing while it syncs.
+    """
     if not self.syncing:
         self.syncing = True
+        if self.sync_took < self.brief_sync:
+            self.gather_until = rs_os_steady_us() + min(4 * self.sync_took, LONGEST_GATHERING)
         self.loop.call_soon(self._begin_sync)
     return 0
 
