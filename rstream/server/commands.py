@@ -26,6 +26,7 @@ _SomeRule = TypeVar("_SomeRule", bound="_Rule")
 _REDIS_VERSION = "8.10.0"
 _LONGEST_ECHO = 128  # of a client's word in an error
 _LONGEST_LABEL = 1024
+_MOST_WORDS = 1024  # since each may cost a large reply, and time on the loop
 _FOR_STRANGERS = {"auth", "hello", "quit", "reset"}
 _ACT_AT_ONCE = {"quit", "reset"}  # even inside MULTI
 
@@ -53,6 +54,8 @@ def is_known(name: bytes) -> bool:
 
 
 def execute(peer: Peer, arguments: list[bytes], *, in_transaction: bool) -> Reply:
+    if len(arguments) > _MOST_WORDS:
+        raise Refusal(f"ERR a connection command is past the limit of {_MOST_WORDS} words")
     words = [argument.decode("latin-1") for argument in arguments]  # which loses no byte
     name = words.pop(0).lower()
     if not peer.authenticated and name not in _FOR_STRANGERS:

@@ -9,6 +9,7 @@ import hmac
 import itertools
 import logging
 import os
+import secrets
 import time
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -50,6 +51,7 @@ class Service:
         self._digest = None if password is None else hashlib.sha256(password).digest()
         self._ids = itertools.count(1)
         self._started = time.monotonic()
+        self._run_id = secrets.token_hex(20)  # by which a follower notices a restart
 
     @property
     def has_password(self) -> bool:
@@ -70,6 +72,7 @@ class Service:
         peers = list(self.peers.values())
         return _info_lines(
             process_id=os.getpid(),
+            run_id=self._run_id,
             tcp_port=self.port,
             uptime_in_seconds=int(time.monotonic() - self._started),
         ), _info_lines(
@@ -116,5 +119,5 @@ class Peer:
         self.service.peers.pop(self.id, None)
 
 
-def _info_lines(**values: int) -> bytes:
+def _info_lines(**values: int | str) -> bytes:
     return "".join(f"{name}:{value}\r\n" for name, value in values.items()).encode()

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 _BACKLOG = 1024
+_SPARE_HANDSHAKES = 16  # beyond the limit of clients, so that those past it can be told
+_ACCEPT_PAUSE = 0.1  # seconds, after an error such as a lack of descriptors
 
 
 class Server:
@@ -30,6 +32,8 @@ class Server:
         self._loop = asyncio.get_running_loop()
         self._switchboard = Switchboard(service.store, self._loop, owns_loop)
         self._listeners: list[asyncio.Server] = []
+        self._acceptors: list[asyncio.Task[None]] = []
+        self._handshakes: set[asyncio.Task[None]] = set()
         self._sockets = ExitStack()
         self._is_closing = False
 
@@ -50,12 +54,15 @@ class Server:
         bound = listening.tcp_socket(host, port, has_password=service.has_password)
         address = self._sockets.enter_context(bound).getsockname()
         service.port = address[1]
-        await self._accept_on(bound, tls)
+        if tls:
+            self._acceptors.append(self._loop.create_task(self._accept_tls(bound, tls)))
+        else:
+            await self._accept_on(bound)
         return f"{'rediss' if tls else 'redis'}://{listening.address_text(address)}"
 
     async def listen_unix(self, path: str) -> str:
         """Return the URL for clients."""
-        await self._accept_on(self._sockets.enter_context(listening.unix_socket(path)), None)
+        await self._accept_on(self._sockets.enter_context(listening.unix_socket(path)))
         return f"unix://{path}"
 
     async def aclose(self) -> None:
@@ -66,6 +73,10 @@ class Server:
         self._is_closing = True
         for listener in self._listeners:
             listener.close()
+        tasks = [*self._acceptors, *self._handshakes]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
         self._sockets.close()
         peers = [peer for peer in self._service.peers.values() if peer.line]
         for peer in peers:
@@ -74,15 +85,40 @@ class Server:
         while any(peer.line for peer in peers):
             await asyncio.sleep(0.005)
 
-    async def _accept_on(self, bound: socket.socket, tls: ssl.SSLContext | None) -> None:
+    async def _accept_on(self, bound: socket.socket) -> None:
         listener = await self._loop.create_server(
-            lambda: _Arrival(self._admit),
-            sock=bound.dup(),
-            backlog=_BACKLOG,
-            ssl=tls,
-            ssl_handshake_timeout=self._service.limits.auth_timeout if tls else None,
+            lambda: _Arrival(self._admit), sock=bound.dup(), backlog=_BACKLOG
         )
         self._listeners.append(listener)
+
+    async def _accept_tls(self, bound: socket.socket, tls: ssl.SSLContext) -> None:
+        """The loop's own server would begin any number of handshakes, each with a descriptor."""
+        service = self._service
+        most = service.limits.max_clients + _SPARE_HANDSHAKES
+        bound.listen(_BACKLOG)
+        bound.setblocking(False)
+        while True:
+            try:
+                connection, _ = await self._loop.sock_accept(bound)
+            except OSError:
+                await asyncio.sleep(_ACCEPT_PAUSE)
+                continue
+            if len(service.peers) + len(self._handshakes) < most:
+                handshake = self._loop.create_task(self._shake_hands(connection, tls))
+                self._handshakes.add(handshake)
+                handshake.add_done_callback(self._handshakes.discard)
+            else:
+                connection.close()
+            await asyncio.sleep(0)  # accepting does not yield while connections are waiting
+
+    async def _shake_hands(self, connection: socket.socket, tls: ssl.SSLContext) -> None:
+        with suppress(OSError):  # the transport has closed the connection
+            await self._loop.connect_accepted_socket(
+                lambda: _Arrival(self._admit),
+                connection,
+                ssl=tls,
+                ssl_handshake_timeout=self._service.limits.auth_timeout,
+            )
 
     def _admit(self, transport: asyncio.Transport) -> None:
         service = self._service
@@ -94,7 +130,7 @@ class Server:
             transport.close()
             return
         with suppress(OSError):  # it has been reset already, which the wire will hear of
-            _keep_alive(transport.get_extra_info("socket"))
+            _tune(transport.get_extra_info("socket"))
         local = transport.get_extra_info("sockname")
         remote = transport.get_extra_info("peername") or local
         peer = service.admit(listening.address_text(remote), listening.address_text(local))
@@ -120,10 +156,11 @@ class _Arrival(asyncio.Protocol):
         self._admit(cast(asyncio.Transport, transport))
 
 
-def _keep_alive(connection: socket.socket) -> None:
-    """Find out, in a few minutes, about a blocked client whose machine has gone."""
+def _tune(connection: socket.socket) -> None:
+    """Send replies at once, and find out in minutes about a client whose machine has gone."""
     if connection.family == socket.AF_UNIX:
         return
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for name, value in ("TCP_KEEPIDLE", 60), ("TCP_KEEPINTVL", 20), ("TCP_KEEPCNT", 3):
         if hasattr(socket, name):

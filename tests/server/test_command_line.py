@@ -1,11 +1,9 @@
 """`rstream serve` as a process: its sockets, passwords, TLS and its end."""
 
-import shutil
 import signal
 import socket
 import ssl
 import stat
-import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -112,12 +110,8 @@ def test_live_socket_or_other_file_is_left_alone(socket_path):
     assert refused()
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-def test_tls_admits_only_clients_with_a_certificate(tmp_path):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext"
-    names = "subjectAltName=DNS:localhost"
-    subprocess.run([*request.split(), names, "-keyout", key, "-out", cert], check=True)
+def test_tls_admits_only_clients_with_a_certificate(certificate):
+    cert, key = certificate
     tls = ssl.create_default_context(cafile=cert)
     options = "--tls-cert", cert, "--tls-key", key, "--tls-ca", cert
     with serving(":memory:", "--port", 0, *options) as server:

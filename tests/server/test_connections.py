@@ -1,6 +1,7 @@
 """Blocking, hanging up, syncs, passwords and limits, on each kind of loop."""
 
 import socket
+import ssl
 from contextlib import ExitStack
 
 import pytest
@@ -274,3 +275,26 @@ def test_client_past_the_limit_is_turned_away_until_another_leaves(serve):
     second.close()
     first.wait_for(connected_clients=1)
     assert connect()("PING") == "PONG"
+
+
+def test_connection_command_takes_a_bounded_number_of_words(serve):
+    client = serve()()
+    assert client("COMMAND INFO" + " xinfo" * 2000).endswith("past the limit of 1024 words")
+    assert client("PING") == "PONG"
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_tls_handshakes_count_as_clients(store, runner, certificate):
+    cert, key = certificate
+    ours, theirs = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context(cafile=cert)
+    ours.load_cert_chain(cert, key)
+    service = Service(store, limits=Limits(max_clients=1, auth_timeout=600))
+    with ExitStack() as stack, server_on_thread(service, RUNNERS[runner], tls=ours) as url:
+        client = stack.enter_context(RawClient(url, theirs))
+        assert client("PING") == "PONG"
+        with RawClient(url, theirs) as second:
+            assert second.read_to_end() == ["ERR max number of clients reached"]
+        silent = [stack.enter_context(RawClient(url)) for _ in range(30)]
+        assert silent[-1].read_to_end() == []
+        assert client("PING") == "PONG"
+        client.close()

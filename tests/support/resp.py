@@ -91,7 +91,7 @@ class RawClient:
 
 
 @contextmanager
-def server_on_thread(service, run, **options):
+def server_on_thread(service, run, *, tls=None, **options):
     """Serve on a free loopback port with `run`, such as `asyncio.run`, and give the URL."""
     state, errors, stop = [], [], asyncio.Event()
 
@@ -99,7 +99,7 @@ def server_on_thread(service, run, **options):
         loop = asyncio.get_running_loop()
         loop.set_exception_handler(lambda _, error: errors.append(error))
         async with Server(service, **options) as server:
-            state.extend((loop, await server.listen(port=0)))
+            state.extend((loop, await server.listen(port=0, tls=tls)))
             await stop.wait()
 
     thread = threading.Thread(target=lambda: run(serve()), daemon=True)
