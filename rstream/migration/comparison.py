@@ -9,9 +9,7 @@ from rstream.migration.description import Description
 from rstream.migration.endpoint import Endpoint
 from rstream.migration.entries import ZERO, Entry, Id, id_of, pages, reach, up_to
 from rstream.migration.errors import show
-from rstream.migration.pending import Record
-
-_RECORDS_PER_PAGE = 2000
+from rstream.migration.pending import RECORDS_PER_PAGE, Record
 
 
 class PendingChanges(NamedTuple):
@@ -20,6 +18,7 @@ class PendingChanges(NamedTuple):
     added: list[Record]
     altered: list[Record]
     removed: list[bytes]
+    displaced: list[Record]  # what the target has in place of each of `altered`
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +56,12 @@ class Pair:
         """
         after = ZERO
         while after < held.last_id:
-            asking = pending.questions(self.key, group, after, held.last_id, _RECORDS_PER_PAGE)
+            asking = pending.questions(self.key, group, after, held.last_id, RECORDS_PER_PAGE)
             wanted, present = (
                 pending.from_replies(clock, rows, self.target)
                 for clock, rows in (side.run(self.key, *asking) for side in self._sides())
             )
-            after = min(reach(rows, _RECORDS_PER_PAGE, held.last_id) for rows in (wanted, present))
+            after = min(reach(rows, RECORDS_PER_PAGE, held.last_id) for rows in (wanted, present))
             old = {record.id: record for record in up_to(present, after)}
             new = {record.id: record for record in up_to(wanted, after)}
             unlike = [record for record in new.values() if not record.matches(old.get(record.id))]
@@ -71,6 +70,7 @@ class Pair:
                 added=[record for record in unlike if record.id not in old],
                 altered=[record for record in unlike if record.id in old],
                 removed=[id for id in old if id not in new],
+                displaced=[old[record.id] for record in unlike if record.id in old],
             )
             if any(changes):
                 yield changes

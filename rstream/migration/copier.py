@@ -78,7 +78,7 @@ class Copier:
             self._replica.commit(commands, replace(held, groups=groups))
 
     def _match_pending(self, group: bytes) -> None:
-        for added, altered, removed in self._pair.pending_changes(group, self._held):
+        for added, altered, removed, _ in self._pair.pending_changes(group, self._held):
             commands = list(pending.restore(self._key, group, added + altered))
             if removed:
                 commands.append(("XACK", self._key, group, *removed))

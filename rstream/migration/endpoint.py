@@ -45,7 +45,7 @@ class Endpoint:
 
     def incarnation(self) -> set[str]:
         """Return something that changes when a server restarts or another takes its place."""
-        if self.is_rstream:
+        if isinstance(self._client, Store):
             return set()
         return {node.info("server")["run_id"] for node in self._nodes()}
 

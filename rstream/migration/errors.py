@@ -17,6 +17,16 @@ class DivergedError(MigrationError):
         )
 
 
+class RestlessError(MigrationError):
+    """The source does not hold still for long enough to be compared with its copy."""
+
+    def __init__(self, key: bytes) -> None:
+        super().__init__(
+            f"{show(key)} keeps changing on the source, so its copy cannot be verified; "
+            "stop its producers and workers and run this again, or use --follow"
+        )
+
+
 class OvertakenError(Exception):
     """A stream or a group went away in the middle of a step, which has to be planned again."""
 

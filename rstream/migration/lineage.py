@@ -4,7 +4,7 @@ from rstream.migration.comparison import Pair
 from rstream.migration.description import NO_EXPIRY, Description
 from rstream.migration.entries import id_of, pages
 from rstream.migration.errors import show
-from rstream.migration.pending import STAND_IN, consumers
+from rstream.migration.pending import STAND_IN, Record, consumers, records
 
 
 def discontinuity(pair: Pair, wanted: Description, held: Description) -> str | None:
@@ -18,6 +18,16 @@ def discontinuity(pair: Pair, wanted: Description, held: Description) -> str | N
         id, fields = held.last_entry
         if pair.originals([held.last_entry]).get(id, fields) != fields:
             return f"entry {id.decode()} has other content"
+    return None
+
+
+def later_delivery(pair: Pair, held: Description, written_at: int) -> str | None:
+    """A claim changes no fingerprint. But no record that a migration made is later than its
+    receipt, since XCLAIM accepts no time in the future."""
+    for name in held.groups:
+        for record in records(pair.target, pair.key, name, held.last_id):
+            if record.is_later_than(written_at):
+                return _delivered_again(name, record)
     return None
 
 
@@ -57,4 +67,11 @@ def _own_group_work(pair: Pair, wanted: Description, held: Description) -> str |
         for changes in pair.pending_changes(name, held):
             if changes.added and id_of(changes.added[0]) <= group.cursor:
                 return f"group {show(name)} has acknowledged {changes.added[0].id.decode()} there"
+            for original, copy in zip(changes.altered, changes.displaced, strict=True):
+                if copy.deliveries > original.deliveries or copy.is_later_than(original.time):
+                    return _delivered_again(name, copy)
     return None
+
+
+def _delivered_again(group: bytes, record: Record) -> str:
+    return f"group {show(group)} has delivered {record.id.decode()} again there"

@@ -1,5 +1,6 @@
 """A whole migration: which streams, in what order, and until when."""
 
+import secrets
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
@@ -8,7 +9,7 @@ from typing import Any
 
 from rstream.migration.comparison import Pair
 from rstream.migration.endpoint import Endpoint
-from rstream.migration.errors import MigrationError, OvertakenError, show
+from rstream.migration.errors import MigrationError, OvertakenError, RestlessError, show
 from rstream.migration.parking import PREFIX, Parking, parked_streams
 from rstream.migration.transfer import Transfer
 
@@ -16,6 +17,8 @@ _ROUND_SECONDS = 0.05  # the least, so that changes are copied in batches
 _THOROUGH_SECONDS = 0.4  # between looks at streams that seem not to have changed
 _SCANS_PER_ROUND = 10
 _KEYS_NAMED = 5
+_PASSES = 5  # over the streams that changed while others were being copied
+_PROBE_MS = 60_000  # after which a probe that a killed run has left expires
 
 
 class Observer:
@@ -62,12 +65,11 @@ class Migration:
     def copy(self) -> dict[bytes, int]:
         """Copy and verify every stream, make the target ready for use, and return their lengths."""
         self._plan(may_be_finished=True)
-        unfinished = {key: each for key, each in self._transfers.items() if not each.is_finished}
-        for key, transfer in unfinished.items():
-            transfer.complete(self._observer.verified)
-            self._note_lost_records(key, transfer)
-        for transfer in unfinished.values():
-            transfer.replica.parking.promote()
+        self._complete()
+        for key, transfer in self._transfers.items():
+            if not transfer.is_finished:
+                self._note_lost_records(key, transfer)
+                transfer.replica.parking.promote()
         return {key: each.wanted.length for key, each in self._transfers.items() if each.wanted}
 
     def follow(self, should_stop: Callable[[], bool]) -> None:
@@ -87,7 +89,9 @@ class Migration:
         self._round(thorough=True)
 
     def _plan(self, *, may_be_finished: bool) -> None:
-        """Find every reason to refuse before writing anything."""
+        """Find every reason to refuse before writing to any stream."""
+        self._require_two_places()
+        self._require_nothing_parked()
         self._admit(self._source.scan_streams(), may_be_finished=may_be_finished)
         self._note_keys("skipped keys that are not streams", self._source.other_keys())
         # To delete these would let a source that has lost its data wipe out its standby.
@@ -98,6 +102,41 @@ class Migration:
             sum(each.wanted.length for each in transfers if each.wanted),
             sum(each.replica.state.length for each in transfers if each.replica.state),
         )
+
+    def _complete(self) -> None:
+        """Copy and verify, until no stream has changed or appeared since its turn."""
+        behind = self._behind()
+        for _ in range(_PASSES):
+            for key in behind:
+                self._transfers[key].complete(self._observer.verified)
+            self._admit(self._source.scan_streams())
+            if not (behind := self._behind()):
+                return
+        raise RestlessError(behind[0])
+
+    def _behind(self) -> list[bytes]:
+        return [key for key, each in self._transfers.items() if each.is_behind()]
+
+    def _require_two_places(self) -> None:
+        """Addresses cannot tell: a host has many names, and a store may have a server too."""
+        key = PREFIX + b"probe:" + secrets.token_hex(16).encode()
+        self._target.run(key, ("XADD", key, "*", "", ""), ("PEXPIRE", key, _PROBE_MS))
+        try:
+            (is_shared,) = self._source.run(key, ("EXISTS", key))
+        finally:
+            self._target.run(key, ("DEL", key))
+        if is_shared:
+            raise MigrationError("the source and the target are the same, under two addresses")
+
+    def _require_nothing_parked(self) -> None:
+        for key in sorted(parked_streams(self._source)):
+            parked = Parking(self._source, key).features()
+            if features := [each for each in parked if each not in self._leave_behind]:
+                flags = " ".join(f"--leave-behind {feature}" for feature in features)
+                raise MigrationError(
+                    f"the source is a standby or an unfinished copy, where part of {show(key)} is "
+                    f"not in force yet. Run `rstream promote` on it first, or add {flags}"
+                )
 
     def _discover(self) -> None:
         """Go on looking for new streams, without letting a large key space hold up the round."""

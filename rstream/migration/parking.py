@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rstream.migration.description import Delayed
 from rstream.migration.endpoint import Command, Endpoint, as_map
+from rstream.migration.entries import id_of
 
 PREFIX = b"rstream:migration:"
 RECEIPTS = PREFIX + b"receipt:"
@@ -20,6 +21,7 @@ _DELAYED = PREFIX + b"delayed:"
 class Receipt(NamedTuple):
     fingerprint: bytes  # of the stream, as the migration's last transaction left it
     retention: tuple[bytes, ...]
+    written_at: int = 0  # in Unix ms by the target's clock, which sets it
 
 
 class Parking:
@@ -36,7 +38,8 @@ class Parking:
         if not entries:
             return None
         fields = as_map(entries[-1][1])
-        return Receipt(fields[b"fingerprint"], tuple(fields[b"retention"].split()))
+        retention = tuple(fields[b"retention"].split())
+        return Receipt(fields[b"fingerprint"], retention, id_of(entries[-1]).ms)
 
     def record(self, receipt: Receipt) -> Command:
         fields = ("fingerprint", receipt.fingerprint, "retention", b" ".join(receipt.retention))
@@ -54,6 +57,12 @@ class Parking:
             if missing[entry]:
                 missing[entry] -= 1
                 yield ("XADD", self._delayed_key, "*", "due", *entry)
+
+    def features(self) -> list[str]:
+        """Return what is parked, by the names in `FEATURES`."""
+        receipt = self.receipt()
+        found = {"delayed": self._parked(), "retention": receipt and receipt.retention}
+        return [name for name, parked in found.items() if parked]
 
     def clear(self) -> Command:
         return ("DEL", self._receipt_key, self._delayed_key)

@@ -5,7 +5,9 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from rstream.migration.endpoint import Command, Endpoint, as_map
-from rstream.migration.entries import Id
+from rstream.migration.entries import ZERO, Id, reach
+
+RECORDS_PER_PAGE = 2000
 
 # Owns released entries on a Redis without XNACK. Their time of 0 lets anyone claim them at once.
 STAND_IN = b"rstream:released"
@@ -27,6 +29,9 @@ class Record(NamedTuple):
             and abs(self.time - other.time) <= _CLOCK_SLACK_MS
         )
 
+    def is_later_than(self, time: int) -> bool:
+        return self.time > time + _CLOCK_SLACK_MS
+
 
 def questions(key: bytes, group: bytes, after: Id, end: Id, count: int) -> list[Command]:
     """Return the commands whose replies, from one transaction, `from_replies` takes."""
@@ -41,6 +46,15 @@ def from_replies(clock: list[bytes], rows: list[Any], target: Endpoint) -> list[
         Record(id, nobody, 0, count) if idle < 0 else Record(id, owner, max(now - idle, 0), count)
         for id, owner, idle, count in rows
     ]
+
+
+def records(endpoint: Endpoint, key: bytes, group: bytes, end: Id) -> Iterator[Record]:
+    """Yield a pending list as far as `end`."""
+    after = ZERO
+    while after < end:
+        clock, rows = endpoint.run(key, *questions(key, group, after, end, RECORDS_PER_PAGE))
+        yield from from_replies(clock, rows, endpoint)
+        after = reach(rows, RECORDS_PER_PAGE, end)
 
 
 def restore(key: bytes, group: bytes, records: Iterable[Record]) -> Iterator[Command]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from rstream.migration import description
 from rstream.migration.description import NO_EXPIRY, Description
 from rstream.migration.endpoint import Command, Endpoint, checked, queue
-from rstream.migration.errors import DivergedError, OvertakenError
+from rstream.migration.errors import DivergedError, MigrationError, OvertakenError, show
 from rstream.migration.parking import Parking, Receipt
 
 
@@ -24,14 +24,14 @@ class Replica:
         if self.state is None and target.run(key, ("EXISTS", key)) == [1]:
             raise DivergedError(key, "the key holds something other than a stream")
 
-    def has_receipt(self) -> bool:
-        """Whether an earlier run left this stream. Raises if it has been used since."""
+    def receipt(self) -> Receipt | None:
+        """Return that of an earlier run which left this stream. Raise if it has been used since."""
         receipt = self.parking.receipt()
         if receipt is None or self.state is None:
-            return False
+            return None
         if receipt.fingerprint != _fingerprint(self.state):
             raise DivergedError(self._key, "it has been used there since it was copied")
-        return True
+        return receipt
 
     def check(self) -> None:
         """Raise unless the stream is as we left it."""
@@ -49,9 +49,15 @@ class Replica:
             try:
                 replies = pipeline.execute(raise_on_error=False)
             except Exception as error:
-                if type(error).__name__ == "WatchError":  # ours, or redis-py's
-                    raise OvertakenError from error
-                raise
+                if type(error).__name__ != "WatchError":  # ours, or redis-py's
+                    raise
+                if "while watching" in str(error):  # how redis-py reports a lost connection
+                    raise MigrationError(
+                        f"the target hung up or did not answer during a write to {show(self._key)}"
+                        "; run this again, and if it recurs, look in the target's log for a limit "
+                        "on the size of a request"
+                    ) from error
+                raise OvertakenError from error
         # WATCH is blind to the work of groups, so any since the check can only be found afterwards.
         self._expect(description.from_replies(replies[: len(asking)]))
         self.state = description.from_replies(replies[-len(asking) :])

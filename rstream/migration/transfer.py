@@ -7,7 +7,13 @@ from rstream.migration.comparison import Pair
 from rstream.migration.copier import Copier
 from rstream.migration.description import Description, describe
 from rstream.migration.entries import ZERO, id_of, pages
-from rstream.migration.errors import DivergedError, MigrationError, OvertakenError, show
+from rstream.migration.errors import (
+    DivergedError,
+    MigrationError,
+    OvertakenError,
+    RestlessError,
+    show,
+)
 from rstream.migration.obstacles import portable
 from rstream.migration.replica import Replica
 
@@ -43,7 +49,9 @@ class Transfer:
             if self.is_finished:
                 return
         reason = lineage.discontinuity(self._pair, wanted, held)
-        if not self.replica.has_receipt():
+        if receipt := self.replica.receipt():
+            reason = reason or lineage.later_delivery(self._pair, held, receipt.written_at)
+        else:
             reason = reason or lineage.own_history(self._pair, wanted, held)
         if reason:
             raise DivergedError(self._pair.key, reason)
@@ -76,13 +84,15 @@ class Transfer:
                 is_still = False
             if is_still and problem is None:
                 return
-        name = show(self._pair.key)
+        key = self._pair.key
         if is_still:
-            raise MigrationError(f"the copy of {name} failed verification: {problem}")
-        raise MigrationError(
-            f"{name} keeps changing on the source, so its copy cannot be verified; "
-            "stop its producers and workers and run this again, or use --follow"
-        )
+            raise MigrationError(f"the copy of {show(key)} failed verification: {problem}")
+        raise RestlessError(key)
+
+    def is_behind(self) -> bool:
+        if self.is_finished:
+            return False
+        return not self._is_current or self._describe_source() != self.wanted
 
     def _verify(self, on_verified: Callable[[int], None]) -> str | None:
         self.replica.check()

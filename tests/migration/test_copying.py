@@ -2,13 +2,15 @@
 
 import time
 import tracemalloc
+from contextlib import closing
 from itertools import count
 
 import pytest
 
 from rstream.migration import DivergedError, Migration, MigrationError, Observer
 from rstream.migration.replica import Replica
-from support.migration import add_numbered
+from support.migration import Side, add_numbered
+from support.serving import serving
 from support.waiting import wait_until
 
 
@@ -272,3 +274,82 @@ def test_memory_does_not_grow_with_the_stream(side):
         assert tracemalloc.get_traced_memory()[1] < 30_000_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("kind", ["store", "redis"])
+@pytest.mark.parametrize("earlier_run", ["copy", "follow"])
+@pytest.mark.parametrize("claim", [("ann",), ("new",), ("bob", "JUSTID")], ids=" ".join)
+def test_claim_on_the_target_is_not_undone(side, kind, earlier_run, claim):
+    source, target = side("store"), side(kind)
+    fill(source)
+    migration = Migration(source.client, target.client)
+    migration.copy() if earlier_run == "copy" else migration.follow(lambda: True)
+    time.sleep(0.11)  # past the slack for clocks
+    consumer, *options = claim
+    target.ask("s", "XCLAIM", "s", "g", consumer, 0, "8-0", *options)
+    before = target.contents()
+    with pytest.raises(DivergedError, match="'s' has diverged"):
+        copy(source, target)
+    assert target.contents() == before
+
+
+def test_source_that_takes_a_delivery_back_has_not_made_its_standby_diverge(side):
+    source, target = side("store"), side("store")
+    fill(source)
+    Migration(source.client, target.client).follow(lambda: True)
+    source.client.xclaim("s", "g", "ann", 0, ["8-0"], time=1, retrycount=0)
+    copy(source, target)
+    assert target.contents() == source.contents()
+
+
+def test_store_is_not_copied_onto_its_own_server(side):
+    source = side("store")
+    add_numbered(source, "s", [1])
+    source.client.set_retention("s", maxlen=5)
+    with (
+        serving(source.address, "--port", 0) as server,
+        closing(Side(server.url)) as target,
+        pytest.raises(MigrationError, match="are the same"),
+    ):
+        copy(source, target)
+    assert source.client.get_retention("s")["maxlen"] == 5
+    assert source.client.keys() == [b"s"]
+
+
+@pytest.mark.parametrize("feature", ["delayed", "retention"])
+def test_what_is_parked_on_a_standby_is_not_silently_left_behind(side, feature):
+    origin, standby, target = side("store"), side("store"), side("store")
+    add_numbered(origin, "s", [1])
+    FEATURES[feature](origin.client)
+    Migration(origin.client, standby.client).follow(lambda: True)
+    with pytest.raises(MigrationError, match=f"promote.* add --leave-behind {feature}$"):
+        copy(standby, target)
+    assert copy(standby, target, leave_behind=[feature]) == {b"s": 1}
+
+
+def test_what_changes_while_a_later_stream_is_copied_is_copied_too(side):
+    source, target = side("store"), side("store")
+    add_numbered(source, "a", [1])
+    add_numbered(source, "z", [1])
+
+    class Producer(Observer):
+        def copied(self, entries):
+            if target.client.exists("z") and not source.client.exists("new"):
+                add_numbered(source, "a", [2])
+                add_numbered(source, "new", [1])
+
+    assert copy(source, target, observer=Producer()) == {b"a": 2, b"z": 1, b"new": 1}
+    assert target.contents() == source.contents()
+
+
+@pytest.mark.parametrize("follows", [False, True])
+def test_target_that_hangs_up_on_a_write_stops_the_run(side, follows):
+    source = side("store")
+    source.client.xadd("s", {"v": bytes(2 << 20)})
+    with (
+        serving(":memory:", "--port", 0, "--max-request", 1) as server,
+        closing(Side(server.url)) as target,
+    ):
+        migration = Migration(source.client, target.client)
+        with pytest.raises(MigrationError, match="the target hung up"):
+            migration.follow(lambda: True) if follows else migration.copy()

@@ -12,6 +12,7 @@ import redis
 import rstream
 from rstream.migration import Migration, MigrationError, promote
 from support.migration import add_numbered, following, run_rstream, running_rstream
+from support.serving import serving
 from support.waiting import PATIENCE, in_thread, wait_until
 
 
@@ -161,4 +162,24 @@ def test_source_that_comes_back_empty_does_not_wipe_the_standby(side):
     with pytest.raises(MigrationError, match="restarted"):
         Migration(source.client, target.client).follow(restart)
     Migration(replacement.client, target.client).follow(lambda: True)
+    assert target.client.xlen("s") == 1
+
+
+def test_rstream_server_that_comes_back_empty_does_not_wipe_the_standby(side):
+    target = side("store")
+    with (
+        serving(":memory:", "--port", 0) as first,
+        serving(":memory:", "--port", 0) as second,
+        rstream.connect(first.url) as source,
+        rstream.connect(second.url) as replacement,
+    ):
+        source.xadd("s", {"n": 1})
+
+        def restart():
+            source.connection_pool.disconnect()
+            source.connection_pool = replacement.connection_pool
+            return True
+
+        with pytest.raises(MigrationError, match="restarted"):
+            Migration(source, target.client).follow(restart)
     assert target.client.xlen("s") == 1
