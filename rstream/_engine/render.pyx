@@ -1,8 +1,8 @@
 """A reply on its way out: tokens made into Python objects, after all locks are let go.
 
-Nearly all the time of a read is spent here, making and later freeing objects. So a wide entry's dict
-is a copy of the previous one's with the changed values replaced, and a value that keeps coming up
-is one shared object. Each renderer belongs to one request, and so to one thread at a time.
+Nearly all the time of a read is spent here, making and later freeing objects. So a wide entry's
+dict is a copy of the previous one's with the changed values replaced, and a value that keeps coming
+up is one shared object. Each renderer belongs to one request, and so to one thread at a time.
 """
 
 cimport cython
