@@ -51,7 +51,11 @@ rs_status rs_load_close_draft(rs_load *load, const rs_draft *draft, rs_error *er
 }
 
 rs_status rs_load_finish(rs_load *load, rs_error *err) {
-    if (load->row_count >= RS_FEWEST_TO_DRAFT) RS_TRY(draft_rows(load, err));
+    /* Sealing costs by the value, and adding rows by the entry. So wide rows that do not fill a
+     * node are quicker left to the background. */
+    enum { MOST_FIELDS_QUICK_TO_SEAL = 5 };
+    bool pays = load->drafts.size || load->most_fields <= MOST_FIELDS_QUICK_TO_SEAL;
+    if (pays && load->row_count >= RS_FEWEST_TO_DRAFT) RS_TRY(draft_rows(load, err));
     if (!load->row_count) rs_buf_free(&load->rows);
     rs_sealer_free(load->sealer);
     load->sealer = NULL;

@@ -4,7 +4,8 @@
  *
  * Entries come as rows or as ready drafts (see codec/draft.h). Rows wait until they fill a node,
  * and are then drafted too. A few at the end stay rows, to join the stream's open node: many small
- * writes must not make many small nodes. A load that has failed can only be freed. */
+ * writes must not make many small nodes. So do wide rows that never fill a node. A load that has
+ * failed can only be freed. */
 #ifndef RS_LOAD_H
 #define RS_LOAD_H
 

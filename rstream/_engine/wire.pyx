@@ -16,6 +16,7 @@ from libc.stdint cimport int64_t
 from rstream._engine.core cimport (
     RS_BUSY, RS_OK, RS_REFUSED, rs_buf, rs_buf_free, rs_buf_reset, rs_error, rs_fail, rs_put_bytes,
 )
+from rstream._engine.db cimport rs_os_steady_us
 from rstream._engine.dialogue cimport PREPARED, STARVED, Dialogue
 from rstream._engine.driver cimport BLOCKED, Driver, Operation
 from rstream._engine.handle cimport time_out
@@ -31,6 +32,7 @@ cdef enum:
     READ_AHEAD = 1 << 20  # of input set aside, after which the socket is not read
     HEAVY_INPUT = 1 << 20  # a command so large is run on a thread
     BRIEF_SYNC_US = 1000
+    POLL_US = 50
     LINGER_SECONDS = 5  # for which a client that is dismissed may read its last replies
 
 cdef const Command *XREAD = command_named("xread")
@@ -47,12 +49,30 @@ cdef class Switchboard:
     cdef Driver driver
     cdef object loop
     cdef list due  # wires to advance
+    cdef bint may_poll, polling
+    cdef int64_t heard_at  # steady microseconds
 
     def __cinit__(self, store, loop, bint owns_loop=False):
         self.driver = Driver(store._handle, loop)
         self.driver.brief_sync = <int64_t>BRIEF_SYNC_US if owns_loop else 0
         self.loop = loop
         self.due = []
+        self.may_poll = owns_loop and (os.cpu_count() or 1) > 1
+
+    cdef int hear(self) except -1:
+        """While requests come close together, keep the loop polling. Waking it from sleep costs
+        each client more than its command does."""
+        cdef int64_t before = self.heard_at
+        self.heard_at = rs_os_steady_us()
+        if self.may_poll and not self.polling and self.heard_at - before < POLL_US:
+            self.polling = True
+            self.loop.call_soon(self._poll)
+        return 0
+
+    def _poll(self):
+        self.polling = rs_os_steady_us() - self.heard_at < POLL_US
+        if self.polling:
+            self.loop.call_soon(self._poll)
 
     cdef int advance_soon(self, Wire wire) except -1:
         if not self.due:
@@ -138,6 +158,7 @@ cdef class Wire:
     def data_received(self, bytes data not None):
         if self.dialogue.is_over:
             return
+        self.switchboard.hear()
         if is_idle(self):
             self.dialogue.receive(<const char *>data, len(data))
         else:
