@@ -7,6 +7,7 @@
 
 enum {
     GROWTH_UNIT = 64 << 10, /* a multiple of every page size */
+    PAGE = 4096,
     LARGEST_GROWTH = 1 << 20,
     RESERVE_SLACK = 256 << 10, /* the next journal, and the rounding up of files to blocks */
     PREPARED_AHEAD = 256 << 10,
@@ -153,7 +154,11 @@ static rs_status zero_ahead(rs_disk *disk, uint64_t from, rs_error *err) {
     rs_position *zeroed = &disk->control.shared->zeroed;
     if (!rs_position_before(*zeroed, rs_position_at(journal->header.number, from))) return RS_OK;
     uint64_t to = prepared_end(journal, from);
-    RS_TRY(rs_os_write_zeros(&journal->file, from, to, err));
+    /* Page by page: a larger write makes a large folio, which a mapped write then dirties whole. */
+    for (uint64_t next; from < to; from = next) {
+        next = (from / PAGE + 1) * PAGE;
+        RS_TRY(rs_os_write_zeros(&journal->file, from, RS_MIN(next, to), err));
+    }
     *zeroed = rs_position_at(journal->header.number, to);
     return RS_OK;
 }
@@ -173,8 +178,12 @@ rs_status rs_disk_write(rs_disk *disk, rs_buf *frame, rs_error *err) {
     rs_journal *journal = &disk->replica.journal;
     uint64_t end = journal->offset + frame->size;
     bool always = disk->mode == RS_SYNC_ALWAYS;
-    bool mapped = !always && disk->dir.allocation_is_sure && frame->size < GROWTH_UNIT;
-    if (mapped) prefault_ahead(disk, end);
+    /* After each sync, the first write through the mapping faults, which costs more than a call.
+     * It pays only if several frames are to share the next sync. */
+    uint64_t unsynced = rs_replica_position(&disk->replica) - disk->control.shared->synced;
+    bool mapped = (!always || unsynced > frame->size) && disk->dir.allocation_is_sure &&
+                  frame->size < GROWTH_UNIT;
+    if (mapped && !always) prefault_ahead(disk, end);
     if (always && disk->dir.allocation_is_sure) RS_TRY(zero_ahead(disk, end, err));
     return rs_journal_append(journal, frame->data, frame->size, mapped, err);
 }

@@ -57,11 +57,11 @@ static void end_turn(rs_syncer *syncer) {
 
 /* Threads that a sync has just released tend to be back with another frame within microseconds.
  * Were the first of them to start the next sync, the others would miss it. So it gives way until
- * as many are waiting as last time, though for not much longer than a sync takes. */
+ * as many are waiting as last time, though for no longer than a few syncs take. */
 static void gather(rs_syncer *syncer) {
     unsigned wanted = syncer->last_group;
     if (syncer->waiting >= wanted) return;
-    int64_t end = rs_os_steady_us() + RS_MIN(2 * syncer->last_sync_us, LONGEST_GATHERING_US);
+    int64_t end = rs_os_steady_us() + RS_MIN(4 * syncer->last_sync_us, LONGEST_GATHERING_US);
     while (syncer->waiting < wanted && rs_os_steady_us() < end) sched_yield();
 }
 
