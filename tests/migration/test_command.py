@@ -1,26 +1,12 @@
 """What a user of the `rstream` command sees."""
 
 import os
-import pty
-from contextlib import suppress
 
 import pytest
 
+from support.cli import on_a_terminal, run_rstream
 from support.interpreter import run_python
-from support.migration import add_numbered, run_rstream
-
-
-def on_a_terminal(*arguments):
-    ours, theirs = pty.openpty()
-    run_rstream(*arguments, stdout=theirs, stderr=theirs, env={**os.environ, "TERM": "xterm"})
-    os.set_blocking(ours, False)
-    shown = b""
-    with suppress(BlockingIOError):
-        while True:
-            shown += os.read(ours, 65536)
-    os.close(ours)
-    os.close(theirs)
-    return shown
+from support.migration import add_numbered
 
 
 def test_progress_is_shown_on_a_terminal_only(side, tmp_path):

@@ -11,7 +11,8 @@ import redis
 
 import rstream
 from rstream.migration import Migration, MigrationError, promote
-from support.migration import add_numbered, following, run_rstream, running_rstream
+from support.cli import run_rstream, running_rstream
+from support.migration import add_numbered, following
 from support.serving import serving
 from support.waiting import PATIENCE, in_thread, wait_until
 

@@ -1,33 +1,9 @@
 """Back ends to migrate between, and a view of them that owes nothing to the code under test."""
 
-import subprocess
-import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import rstream
-from support.waiting import PATIENCE
-
-_ROOT = str(Path(rstream.__file__).parents[1])
-_MAIN = f"import sys; sys.path.insert(0, {_ROOT!r}); from rstream.cli import main; main()"
-RSTREAM = [sys.executable, "-I", "-c", _MAIN]
-
-
-def run_rstream(*arguments, **options):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.run([*RSTREAM, *arguments], text=True, timeout=3 * PATIENCE, **options)
-
-
-@contextmanager
-def running_rstream(*arguments):
-    command = [*RSTREAM, *arguments]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as run:
-        try:
-            yield run
-        finally:
-            run.kill()
+from support.cli import running_rstream
 
 
 @contextmanager

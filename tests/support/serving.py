@@ -2,17 +2,11 @@
 
 import os
 import subprocess
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
-import rstream
-
-_ROOT = str(Path(rstream.__file__).parents[1])
-_PROGRAM = f"import sys; sys.path.insert(0, {_ROOT!r}); from rstream.cli import main; main()"
-SERVE = (sys.executable, "-I", "-c", _PROGRAM, "serve")
+from support.cli import RSTREAM
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +20,7 @@ def serving(*arguments: object, environment: Mapping[str, str] | None = None) ->
     """Run it until the block ends. `arguments` must name a private socket, or port 0."""
     inherited = {name: value for name, value in os.environ.items() if name != "RSTREAM_PASSWORD"}
     with subprocess.Popen(
-        [*SERVE, *map(str, arguments)],
+        [*RSTREAM, "serve", *map(str, arguments)],
         stdout=subprocess.PIPE,
         text=True,
         env={**inherited, **(environment or {})},
