@@ -4,6 +4,8 @@
 # make soak [SEED=7]            kill -9 producers and consumers 1,000 times
 # make fuzz [DURATION=60]       run the RESP parser under libFuzzer, which needs clang
 # make bench [ARGS=--help]      compare with Redis, burner-redis and SQLite
+# make wheel                    build the source archive and from it a wheel, and try that (Linux)
+# make cross                    compile the C core for every platform that has wheels
 # make lint                     check formatting and types
 # make format                   fix formatting, and derive the stubs of rstream.asyncio
 # make clean                    remove the virtual environment and all that was built
@@ -21,7 +23,7 @@ C_TESTS := $(wildcard tests/c/*.[ch] tests/fuzz/*.c)
 CYTHON := $(shell find rstream -name '*.pyx' -o -name '*.pxd')
 NODE_CLIENTS := $(if $(shell command -v npm),tests/clients/node_modules)
 
-.PHONY: demo quickstart test soak fuzz bench lint format clean
+.PHONY: demo quickstart test soak fuzz bench wheel cross lint format clean
 
 demo: $(VENV)/.engine
 	@$(BIN)/python examples/flash_sale.py
@@ -48,6 +50,20 @@ fuzz:
 bench: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/python -m benchmarks $(ARGS)
 
+wheel: | $(BIN)/pip
+	$(INSTALL) auditwheel build patchelf
+	rm -rf dist wheelhouse
+	$(BIN)/python -m build
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir wheelhouse dist/*.whl
+	clean=$$(mktemp -d) && trap 'rm -rf "$$clean"' EXIT && $(BIN)/python -m venv "$$clean" \
+	    && "$$clean/bin/pip" install --quiet --disable-pip-version-check wheelhouse/*.whl \
+	    && "$$clean/bin/python" -I tools/check_wheel.py \
+	    && "$$clean/bin/python" -I examples/quickstart.py
+
+cross: | $(BIN)/pip
+	$(INSTALL) 'ziglang~=0.17.1'
+	$(BIN)/python tools/cross_compile.py
+
 lint: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -64,7 +80,8 @@ format: $(VENV)/.tools
 	@echo clang-format; $(BIN)/clang-format -i $(CORE) $(C_TESTS)
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info rstream/_engine/*.so tests/clients/node_modules
+	rm -rf $(VENV) build dist wheelhouse *.egg-info rstream/_engine/*.so \
+	    tests/clients/node_modules
 
 tests/clients/node_modules: tests/clients/package.json
 	cd tests/clients && npm install --loglevel=error

@@ -24,6 +24,14 @@ class ParallelBuild(build_ext):
         super().build_extensions()
 
 
+def zstd_link_args():
+    if sys.platform != "darwin":
+        return ["-l:libzstd.so.1"]  # without its development files, zstd has only this name
+    # Apple's linker does not look where Homebrew and MacPorts install. LDFLAGS is searched first.
+    folders = ["/opt/homebrew/lib", "/usr/local/lib", "/opt/local/lib"]
+    return [f"-L{folder}" for folder in folders if glob(f"{folder}/libzstd.*")] + ["-lzstd"]
+
+
 modules = cythonize(
     "rstream/_engine/**/*.pyx",
     build_dir="build/cython",
@@ -49,7 +57,6 @@ engine = Extension(
         ("CYTHON_INLINE", "inline __attribute__((always_inline))"),
     ],
     extra_compile_args=["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-pthread", "-fno-plt"],
-    # A machine without zstd's development files has the library only under its soname.
-    extra_link_args=["-pthread", "-lzstd" if sys.platform == "darwin" else "-l:libzstd.so.1"],
+    extra_link_args=["-pthread", *zstd_link_args()],
 )
 setup(ext_modules=[engine], cmdclass={"build_ext": ParallelBuild})
