@@ -1,11 +1,9 @@
-/* The library is built for the baseline of its architecture, so the instruction is enabled for one
- * function only, which runs if the CPU turns out to have it. */
 #include "base/crc32c.h"
 
 #include "base/bytes.h"
+#include "base/cpu.h"
 
 #if defined(__x86_64__)
-#include <cpuid.h>
 #if defined(__clang__) && __clang_major__ >= 14
 #define WITH_INSTRUCTION __attribute__((target("sse4.2,crc32")))
 #else
@@ -27,10 +25,6 @@
 #define CRC_OF_4 __builtin_aarch64_crc32cw
 #define CRC_OF_2 __builtin_aarch64_crc32ch
 #define CRC_OF_1 __builtin_aarch64_crc32cb
-#endif
-
-#if defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
 #endif
 
 #define POLYNOMIAL 0x82f63b78u /* with its bits reversed */
@@ -68,19 +62,6 @@ WITH_INSTRUCTION static uint32_t by_instruction(uint32_t seed, const void *data,
     if (size & 1) crc = CRC_OF_1(crc, next[size - 1]);
     return ~crc;
 }
-
-static bool cpu_has_instruction(void) {
-#if defined(__x86_64__)
-    unsigned eax, ebx, ecx, edx;
-    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_SSE4_2);
-#elif defined(__linux__)
-    return getauxval(AT_HWCAP) & HWCAP_CRC32;
-#elif defined(__APPLE__)
-    return true; /* every ARM Mac */
-#else
-    return false;
-#endif
-}
 #endif
 
 /* Runs as the library is loaded, before any thread can call it. */
@@ -93,6 +74,6 @@ __attribute__((constructor)) static void prepare(void) {
         }
     }
 #ifdef WITH_INSTRUCTION
-    if (cpu_has_instruction()) checksum = by_instruction;
+    if (rs_cpu_has_crc32c()) checksum = by_instruction;
 #endif
 }

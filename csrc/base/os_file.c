@@ -303,13 +303,13 @@ void rs_os_prefer_huge_pages(void *memory, size_t size) {
 }
 
 void rs_os_populate(void *memory, size_t size) {
-#ifdef MADV_POPULATE_WRITE
+#ifdef __linux__
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), start = (uintptr_t)memory;
     uintptr_t first = start / page * page, middle = (start + size / 2) / page * page;
     /* Reused memory is mapped already, and going over its pages would only cost time. */
     unsigned char resident;
     if (mincore((void *)middle, 1, &resident) != 0 || resident & 1) return;
-    madvise((void *)first, start + size - first, MADV_POPULATE_WRITE);
+    madvise((void *)first, start + size - first, POPULATE_WRITE);
 #else
     (void)memory, (void)size;
 #endif

@@ -1,6 +1,9 @@
 #include "codec/bitpack.h"
 
-rs_bounds rs_bounds_of(const int64_t *values, uint32_t count) {
+#include "base/cpu.h"
+
+RS_KERNEL(find_bounds, (const int64_t *values, uint32_t count, rs_bounds *out),
+          (values, count, out)) {
     enum { LANES = 8 }; /* with one least and one most, each comparison would wait for the last */
     int64_t least[LANES], most[LANES];
     for (size_t lane = 0; lane < LANES; lane++) least[lane] = most[lane] = values[0];
@@ -16,7 +19,13 @@ rs_bounds rs_bounds_of(const int64_t *values, uint32_t count) {
         all = (rs_bounds){RS_MIN(all.least, least[lane]), RS_MAX(all.most, most[lane])};
     for (; done < count; done++)
         all = (rs_bounds){RS_MIN(all.least, values[done]), RS_MAX(all.most, values[done])};
-    return all;
+    *out = all;
+}
+
+rs_bounds rs_bounds_of(const int64_t *values, uint32_t count) {
+    rs_bounds bounds;
+    find_bounds(values, count, &bounds);
+    return bounds;
 }
 
 rs_window rs_window_over(const uint64_t *words, uint32_t count) {
@@ -60,7 +69,8 @@ RS_INLINE void pack_groups(uint8_t *to, const uint64_t *words, uint32_t count, r
     for (; done < count; done++) put_bits(&out, (words[done] - window.base) & mask, window.width);
 }
 
-static void pack_narrow(uint8_t *to, const uint64_t *words, uint32_t count, rs_window window) {
+RS_KERNEL(pack_narrow, (uint8_t *to, const uint64_t *words, uint32_t count, rs_window window),
+          (to, words, count, window)) {
     if (4 * window.width <= RS_WIDEST_UNALIGNED) {
         pack_groups(to, words, count, window, 4);
     } else if (2 * window.width <= RS_WIDEST_UNALIGNED) {
@@ -92,8 +102,8 @@ void rs_packed_open(rs_parser *in, uint32_t count, rs_packed *packed) {
     packed->bits = rs_get_bytes(in, packed_size(count, packed->width)).data;
 }
 
-void rs_packed_read(const rs_packed *packed, uint32_t first, uint32_t count, uint64_t *words) {
-    RS_ASSERT(first % 8 == 0);
+RS_KERNEL(unpack, (const rs_packed *packed, uint32_t first, uint32_t count, uint64_t *words),
+          (packed, first, count, words)) {
     const rs_packed from = *packed; /* a copy, which stores to `words` cannot alias */
     if (!from.width) {
         for (size_t i = 0; i < count; i++) words[i] = from.base;
@@ -110,4 +120,9 @@ void rs_packed_read(const rs_packed *packed, uint32_t first, uint32_t count, uin
         }
     }
     for (; done < count; done++) words[done] = rs_packed_get(&from, first + done);
+}
+
+void rs_packed_read(const rs_packed *packed, uint32_t first, uint32_t count, uint64_t *words) {
+    RS_ASSERT(first % 8 == 0);
+    unpack(packed, first, count, words);
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/cpu.h"
+
 /* With more wanted values than this, it is cheaper to look up each of a column's among them. */
 enum { MOST_PACKED = 64 };
 
@@ -52,6 +54,13 @@ static bool match_dictionary(const rs_cells *values, const rs_condition *conditi
     return true;
 }
 
+/* GCC makes vectors of bytes, but not of bools. */
+RS_KERNEL(mark_equal,
+          (const int64_t *numbers, size_t count, int64_t wanted, uint8_t *restrict hits),
+          (numbers, count, wanted, hits)) {
+    for (size_t i = 0; i < count; i++) hits[i] |= numbers[i] == wanted;
+}
+
 /* For decimals of one scale and for patterns, where a text has at most one number. */
 static bool match_numbers(const rs_cells *values, const rs_condition *condition, bool *hits) {
     const rs_column *column = values->column;
@@ -68,7 +77,7 @@ static bool match_numbers(const rs_cells *values, const rs_condition *condition,
         if (!possible || wanted < packed->least || wanted > packed->most) continue;
         if (!unpacked) rs_cells_gather(values, packed, numbers);
         unpacked = true;
-        for (size_t i = 0; i < count; i++) hits[i] |= numbers[i] == wanted;
+        mark_equal(numbers, count, wanted, (uint8_t *)hits);
     }
 
     const bool *odd = NULL;
