@@ -16,11 +16,18 @@ from benchmarks.processes import fresh_processes, in_fresh_process
 from benchmarks.report import Comparison
 from benchmarks.tables.base import Plan, Table
 from benchmarks.work import SETTLE_SECONDS, expect
+from support.interpreter import run_python
 
 MB = 1e6
 SAMPLE = 1_000_000  # distinct events, and as many as Redis is measured on
 KEPT = 1000
 SHRINK_SECONDS = 5
+TIMED_IMPORT = """
+    import time
+    start = time.perf_counter()
+    import rstream
+    print((time.perf_counter() - start) * 1000)
+"""
 
 
 def ours(label: str, unit: str, value: float, most: float) -> Comparison:
@@ -43,6 +50,12 @@ def open_and_read(directory: str) -> tuple[float, int]:
         store.xrange(STREAM, count=1)
         store.xrevrange(STREAM, count=1)
         return (time.perf_counter() - start) * 1000, private_bytes() - before
+
+
+def importing(plan: Plan) -> Comparison:
+    run_python(TIMED_IMPORT)  # caches the bytecode, as installing does
+    samples = [float(run_python(TIMED_IMPORT)) for _ in range(plan.rounds)]
+    return Comparison("import rstream", "ms", {"rstream": samples}, most=20)
 
 
 def new_store() -> Iterator[Comparison]:
@@ -142,6 +155,8 @@ def compare_growth(label: str, populate: Populate, plan: Plan) -> Comparison:
 def measure(plan: Plan) -> Iterator[Comparison]:
     if "rstream" not in plan.peers:
         return
+    if "import" in plan.rows:
+        yield importing(plan)
     if "new" in plan.rows:
         yield from new_store()
     if "long" in plan.rows:
@@ -155,12 +170,13 @@ def measure(plan: Plan) -> Iterator[Comparison]:
 TABLE = Table(
     title="Small and large stores, on disk",
     notes=(
-        "One run each. Opening is in a fresh process with the files cached, and includes "
-        "reading both ends. Redis's size is its used_memory for a million entries, multiplied up. "
+        "One run each, but for the import. That and opening are in a fresh process with the files "
+        "cached, and opening includes reading both ends. "
+        "Redis's size is its used_memory for a million entries, multiplied up. "
         "The trimmed size is taken 5 s after the trim, while another process sits idle. The last "
         "two rows are growth in private memory, entries included."
     ),
-    rows=("new", "long", "streams", "pending-many"),
+    rows=("import", "new", "long", "streams", "pending-many"),
     entries=50_000_000,
     measure=measure,
 )
