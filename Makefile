@@ -53,7 +53,7 @@ bench: $(VENV)/.engine $(VENV)/.tools
 wheel: | $(BIN)/pip
 	$(INSTALL) auditwheel build patchelf
 	rm -rf dist wheelhouse
-	$(BIN)/python -m build
+	$(BIN)/python -m build --quiet
 	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir wheelhouse dist/*.whl
 	clean=$$(mktemp -d) && trap 'rm -rf "$$clean"' EXIT && $(BIN)/python -m venv "$$clean" \
 	    && "$$clean/bin/pip" install --quiet --disable-pip-version-check wheelhouse/*.whl \

@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -25,22 +26,32 @@ jobs:
           - { os: ubuntu-24.04, python: "3.14" }
           - { os: ubuntu-24.04-arm, python: "3.12" }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
       - run: .ci/run
 
   package:
-    name: Source archive and wheel
+    name: Other platforms, source archive and wheel
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: pip install build
-      - run: python -m build # builds the wheel from the archive, which tests both
-      - run: pip install dist/*.whl
-      - run: python -I examples/quickstart.py
+      - run: make cross
+      - run: make wheel
+
+  macos:
+    name: macOS wheel
+    runs-on: macos-15
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: pip install 'cibuildwheel~=4.4.0'
+      - run: cibuildwheel --only cp314-macosx_arm64
