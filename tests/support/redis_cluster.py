@@ -68,7 +68,7 @@ class SentinelSetup:
 def redis_on_a_port() -> Iterator[str]:
     """Run one plain server, and give its URL."""
     with ExitStack() as running:
-        yield f"redis://{_addresses([_start(running, *_free_ports(1))])}"
+        yield f"redis://{_addresses([_start(running, *free_ports(1))])}"
 
 
 @contextmanager
@@ -78,7 +78,7 @@ def redis_cluster(size: int = 3) -> Iterator[Cluster]:
         nodes: list[Node] = []
         buses: list[int] = []
         for index in range(size):
-            port, bus = _free_ports(2)
+            port, bus = free_ports(2)
             options = ["--cluster-enabled", "yes", "--cluster-port", str(bus)]
             node = _start(running, port, *options)
             first, end = SLOTS * index // size, SLOTS * (index + 1) // size
@@ -96,13 +96,13 @@ def redis_cluster(size: int = 3) -> Iterator[Cluster]:
 def redis_sentinel(sentinels: int = 3) -> Iterator[SentinelSetup]:
     """Run a master, a replica that has caught up, and sentinels that are ready to promote it."""
     with ExitStack() as running:
-        master = _start(running, *_free_ports(1), "--repl-diskless-sync", "no")
-        replica = _start(running, *_free_ports(1), "--replicaof", HOST, str(master.port))
+        master = _start(running, *free_ports(1), "--repl-diskless-sync", "no")
+        replica = _start(running, *free_ports(1), "--replicaof", HOST, str(master.port))
         # A sentinel asks the master for its replicas at once, and then only every ten seconds.
         _wait_for("replication", [master], lambda node: "state=online" in node.ask("INFO"))
 
         # Telling them of each other saves waiting for their greetings.
-        ports = _free_ports(sentinels)
+        ports = free_ports(sentinels)
         watchers = [
             _start(running, port, "--sentinel", configuration=_watching(master, port, ports))
             for port in ports
@@ -134,7 +134,7 @@ def _start(running: ExitStack, port: int, *arguments: str, configuration: str = 
     return Node(running.enter_context(server), port)
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
     with ExitStack() as held:
         probes = [held.enter_context(socket.create_server((HOST, 0))) for _ in range(count)]
         return [probe.getsockname()[1] for probe in probes]
