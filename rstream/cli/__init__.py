@@ -4,6 +4,7 @@ The exit code is 0 for success, 1 for a failure, 2 for wrong usage, 130 after Ct
 the reader of the output has gone, as for a program that SIGPIPE ends.
 """
 
+import io
 import sys
 from typing import NoReturn
 
@@ -11,6 +12,8 @@ _EXTRAS = ("click", "redis", "rich", "uvloop")
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as on standard error: not every locale is UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         from rstream.cli.app import run
 

@@ -1,21 +1,41 @@
 """Opens the store or the Redis that an argument names."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import rstream
 from rstream._connect import resembles_url
-from rstream._types import SyncMode
 from rstream.cli.output import without_password
 
+if TYPE_CHECKING:
+    from rstream._types import SyncMode  # which imports NumPy
 
-def open_address(address: str, *, create: bool, sync: SyncMode = "always") -> Any:
+sync_option = click.option(
+    "--sync",
+    type=click.Choice(["always", "everysec", "never"]),
+    default="always",
+    show_default=True,
+    help="When a store's writes reach the disk: with always, before they count as done.",
+)
+
+
+class NoStoreError(click.ClickException):
+    pass
+
+
+def open_address(
+    address: str, *, create: bool, sync: SyncMode = "always", decode_responses: bool = False
+) -> Any:
     """Return what `rstream.connect` does. Without `create`, a path must hold a store already."""
+    if address in ("", ":memory:"):  # what a command wrote there would be gone as it ended
+        raise click.UsageError(f"a store must be a directory or a URL, not {address!r}")
     if not create and not resembles_url(address) and not Path(address, "checkpoint").exists():
-        raise click.ClickException(f"there is no store at {without_password(address)}")
+        raise NoStoreError(f"there is no store at {without_password(address)}")
     try:
-        return rstream.connect(address, sync=sync)
+        return rstream.connect(address, sync=sync, decode_responses=decode_responses)
     except ValueError as error:
         raise click.UsageError(str(error)) from None

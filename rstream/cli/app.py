@@ -1,5 +1,7 @@
 """The group of subcommands, and the one place where an exception becomes an exit code."""
 
+import builtins
+import keyword
 import os
 import signal
 import sys
@@ -11,8 +13,17 @@ import click
 import rstream
 from rstream.cli.output import hide_passwords, warn
 
-# Each is the function of that name in the module of that name, imported when it is wanted.
-COMMANDS = ("migrate", "promote", "serve")
+# Each is the function of that name in the module of that name, imported when it is wanted. A name
+# that Python has taken gets an underscore, as in `exec_`.
+COMMANDS = (
+    "dead-letters",
+    "exec",
+    "migrate",
+    "promote",
+    "serve",
+    "tail",
+    "worker",
+)
 
 _FAILED = 1
 _INTERRUPTED = 128 + signal.SIGINT
@@ -27,6 +38,8 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         name = cmd_name.replace("-", "_")
+        if keyword.iskeyword(name) or hasattr(builtins, name):
+            name += "_"
         command: click.Command = getattr(import_module(f"rstream.cli.{name}"), name)
         return command
 
@@ -38,6 +51,12 @@ def app() -> None:
 
     A store is a directory. Where Redis will do as well, give a URL: redis://, rediss://, unix://,
     redis+cluster:// or redis+sentinel://.
+
+    \b
+    Examples:
+      rstream exec events XADD orders '*' user 101
+      rstream tail events orders
+      rstream worker --help
     """
 
 
@@ -47,8 +66,6 @@ def run(arguments: Sequence[str]) -> int:
         code = _invoke(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        # Python flushes once more as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except (KeyboardInterrupt, click.Abort):
         return _INTERRUPTED
@@ -58,7 +75,18 @@ def run(arguments: Sequence[str]) -> int:
     except _failures() as error:
         warn(hide_passwords(f"rstream: {error}", arguments))
         return _FAILED
+    finally:
+        _drop_unwritable_output()
     return code
+
+
+def _drop_unwritable_output() -> None:
+    """Python flushes once more as it exits, and would complain."""
+    for file in sys.stdout, sys.stderr:
+        try:
+            file.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
 
 
 def _invoke(arguments: Sequence[str]) -> int:

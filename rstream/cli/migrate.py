@@ -6,11 +6,10 @@ import sys
 from contextlib import ExitStack, closing
 
 import click
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from rstream.cli.addresses import open_address
 from rstream.cli.output import say, warn
+from rstream.cli.replies import as_json
 from rstream.migration import FEATURES, Migration, Observer
 
 
@@ -24,7 +23,10 @@ from rstream.migration import FEATURES, Migration, Observer
     multiple=True,
     help="Go on without something that TO cannot hold. May be repeated.",
 )
-def migrate(source: str, target: str, follow: bool, leave_behind: tuple[str, ...]) -> None:
+@click.option("--json", is_flag=True, help="Print the outcome as a JSON object.")
+def migrate(
+    source: str, target: str, follow: bool, leave_behind: tuple[str, ...], json: bool
+) -> None:
     """Copy all streams, with their groups, between stores and Redis.
 
     The copy is verified, and an interrupted one resumes. A stream that has been used on TO is never
@@ -38,25 +40,31 @@ def migrate(source: str, target: str, follow: bool, leave_behind: tuple[str, ...
     """
     if os.path.realpath(source) == os.path.realpath(target):
         raise click.UsageError("FROM and TO are the same")
-    if target in ("", ":memory:"):
-        raise click.UsageError("TO must be a directory or a URL")
     with ExitStack() as stack:
         origin = stack.enter_context(closing(open_address(source, create=False)))
         origin.ping()  # before a store is created for it
         destination = stack.enter_context(closing(open_address(target, create=True)))
-        display = stack.enter_context(closing(_Display(verifies=not follow)))
+        display = stack.enter_context(closing(_Display(verifies=not follow, json=json)))
         migration = Migration(origin, destination, leave_behind=leave_behind, observer=display)
         if follow:
             migration.follow(lambda: display.is_stopping)
             return
         lengths = migration.copy()
-    say(f"copied and verified: streams {len(lengths):,}, entries {sum(lengths.values()):,}")
+    streams, entries = len(lengths), sum(lengths.values())
+    if json:
+        say(as_json({"streams": streams, "entries": entries}))
+    else:
+        say(f"copied and verified: streams {streams:,}, entries {entries:,}")
 
 
 class _Display(Observer):
     """Progress bars on a terminal, and notes anywhere."""
 
-    def __init__(self, *, verifies: bool) -> None:
+    def __init__(self, *, verifies: bool, json: bool) -> None:
+        from rich.console import Console  # not for `rstream --help`, which imports every command
+        from rich.progress import MofNCompleteColumn, Progress
+
+        self._json = json
         self._bars = Progress(
             *Progress.get_default_columns(),
             MofNCompleteColumn(),
@@ -83,7 +91,7 @@ class _Display(Observer):
         self.close()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._stop)
-        say("caught up; following")
+        say(as_json({"following": True}) if self._json else "caught up; following")
 
     def note(self, message: str) -> None:
         warn(f"rstream: {message}")

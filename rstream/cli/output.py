@@ -1,6 +1,7 @@
 """Printing that neither gives away a password nor lets users' data drive the terminal."""
 
 import re
+import select
 import sys
 from collections.abc import Iterable
 from typing import TextIO
@@ -10,23 +11,42 @@ _CREDENTIALS = re.compile(r"^(.*?(?::/+|//))?(.*)@", re.DOTALL)
 _PASSWORD_OPTION = re.compile(r"(password=).*", re.DOTALL | re.IGNORECASE)
 
 
-def say(line: str) -> None:
-    """Print a result, to standard output."""
-    _print(line, sys.stdout)
+def say(*lines: str) -> None:
+    """Print results, to standard output."""
+    _print(lines, sys.stdout)
 
 
-def warn(line: str) -> None:
+def warn(*lines: str) -> None:
     """Print anything else, to standard error."""
-    _print(line, sys.stderr)
+    _print(lines, sys.stderr)
 
 
-def _print(line: str, file: TextIO) -> None:
-    print(escape(line) if file.isatty() else line, file=file, flush=True)
+def _print(lines: Iterable[str], file: TextIO) -> None:
+    file.write("".join(f"{line}\n" for line in (map(escape, lines) if file.isatty() else lines)))
+    file.flush()
+
+
+def require_reader() -> None:
+    """Raise what a write would if nobody reads the output, for a command with nothing to say."""
+    poller = select.poll()
+    poller.register(sys.stdout, select.POLLOUT)
+    if any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0)):
+        raise BrokenPipeError
 
 
 def escape(text: str) -> str:
-    """Spell out, as Python would, each character that a terminal would not simply show."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    """Spell out each character that a terminal would not simply show."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else _spelling(each) for each in text)
+
+
+def _spelling(character: str) -> str:
+    """As Python's, but that \\x80 and up are kept for bytes that were not UTF-8."""
+    code = ord(character)
+    if 0xDC80 <= code <= 0xDCFF:
+        return f"\\x{code - 0xDC00:02x}"
+    return f"\\u{code:04x}" if 0x80 <= code <= 0xFF else ascii(character)[1:-1]
 
 
 def without_password(address: str) -> str:

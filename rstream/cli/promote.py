@@ -7,18 +7,21 @@ import click
 from rstream import migration
 from rstream.cli.addresses import open_address
 from rstream.cli.output import say
+from rstream.cli.replies import as_json
 
 
 @click.command()
 @click.argument("standby")
-def promote(standby: str) -> None:
+@click.option("--json", is_flag=True, help="Print the outcome as a JSON object.")
+def promote(standby: str, json: bool) -> None:
     """Put a standby into service, once `migrate --follow` has ended.
 
     Its retention and delayed entries come into force, and the migration's own keys are removed.
 
     \b
-    Example:
-      rstream promote /mnt/standby/events
+    Examples:
+      rstream promote standby
     """
     with closing(open_address(standby, create=False)) as client:
-        say(f"promoted: streams {migration.promote(client):,}")
+        streams = migration.promote(client)
+    say(as_json({"streams": streams}) if json else f"promoted: streams {streams:,}")

@@ -1,22 +1,25 @@
 """`rstream serve`: a store as a Redis server."""
 
 import asyncio
-import logging
 import os
 import resource
 import signal
 import ssl
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
-import uvloop
 
 import rstream
 from rstream._connect import resembles_url
-from rstream._types import SyncMode
-from rstream.cli.output import escape, say, warn
+from rstream.cli.addresses import sync_option
+from rstream.cli.logs import show_log
+from rstream.cli.output import say, warn
 from rstream.server import ExposedError, Limits, Server, Service
+
+if TYPE_CHECKING:
+    from rstream._types import SyncMode  # which imports NumPy
 
 _PASSWORD_VARIABLE = "RSTREAM_PASSWORD"
 _REDIS_PORT = 6379
@@ -40,12 +43,7 @@ _MIB = click.IntRange(1, 1 << 20)
     help="Any but a loopback address needs a password.  [default: 127.0.0.1]",
 )
 @click.option("--unixsocket", metavar="PATH", help="Listen on a socket that only you may use.")
-@click.option(
-    "--sync",
-    type=click.Choice(["always", "everysec", "never"]),
-    default="always",
-    help="When writes reach the disk: with always, before any reply shows them.",
-)
+@sync_option
 @click.option("--password-file", type=_FILE, help=f"Or set {_PASSWORD_VARIABLE}.")
 @click.option("--tls-cert", type=_FILE, help="Speak TLS on the port, with this PEM chain.")
 @click.option("--tls-key", type=_FILE, help="Its key, unless that is in the same file.")
@@ -77,7 +75,7 @@ def serve(
     port: int | None,
     bind: str | None,
     unixsocket: str | None,
-    sync: SyncMode,
+    sync: "SyncMode",
     password_file: Path | None,
     tls_cert: Path | None,
     tls_key: Path | None,
@@ -90,7 +88,15 @@ def serve(
 
     STORE is a directory, which other processes may use at the same time, or :memory:. Once it is
     ready, the server prints the URL of each socket.
+
+    \b
+    Examples:
+      rstream serve events
+      rstream serve events --port 6380 --sync everysec
+      rstream serve :memory: --unixsocket events.sock
     """
+    import uvloop  # not for `rstream --help`, which imports every command
+
     if not store or resembles_url(store):
         raise click.UsageError("STORE must be a directory or :memory:")
     password = _read_password(password_file)
@@ -103,7 +109,7 @@ def serve(
         max_request=max_request << 20,
         max_output=max_output << 20,
     )
-    logging.getLogger("rstream").addHandler(_Warnings())
+    show_log()
     with rstream.open(store, sync=sync) as opened:
         mode = "memory" if store == ":memory:" else sync
         service = Service(opened, password=password, limits=limits, sync=mode)
@@ -174,10 +180,3 @@ def _make_room_for(clients: int) -> int:
         clients = max(soft - _SPARE_DESCRIPTORS, 1)
         warn(f"rstream: the limit of {soft} open files leaves room for {clients} clients")
     return clients
-
-
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        with suppress(OSError):  # a closed log is no reason to stop serving
-            for line in self.format(record).splitlines():
-                warn(f"rstream: {escape(line)}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from rstream.workers.backend import Backend, Group
 from rstream.workers.membership import RELEASED
@@ -19,6 +19,12 @@ ORIGIN, ID, GROUP, ATTEMPTS, ERROR = _ADDED_FIELDS = (
 )
 LONGEST_ERROR = 2000  # characters
 _PAGE = 100
+
+
+class DeadLetter(NamedTuple):
+    stream: bytes  # where it lies
+    id: bytes
+    fields: dict[bytes, bytes]
 
 
 def dead_letter_streams(
@@ -70,15 +76,26 @@ def retry_dead_letters(
     if isinstance(ids, (str, bytes)):
         raise TypeError(f"ids must be a collection of IDs, such as [{ids!r}]")
     backend = Backend(store)
+    found = find_dead_letters(backend, stream, group=group, ids=ids, dead_letter=dead_letter)
+    return sum(_send_back(backend, *letter) for letter in found)
+
+
+def find_dead_letters(
+    backend: Backend,
+    stream: str | bytes | Partitioned,
+    *,
+    group: str | bytes | None = None,
+    ids: Collection[str | bytes] | None = None,
+    dead_letter: str | bytes | None = None,
+) -> Iterator[DeadLetter]:
+    """Yield those that `retry_dead_letters` would send back."""
     targets = dead_letter_streams(backend, stream, dead_letter)
-    sent = 0
     for dead_stream in dict.fromkeys(targets.values()):
         for dead_id, letter in _letters(backend, dead_stream, ids):
             if not all(name in letter for name in _ADDED_FIELDS) or letter[ORIGIN] not in targets:
                 continue  # the dead-letter stream is shared with others
             if group is None or letter[GROUP] == encode(group):
-                sent += _send_back(backend, dead_stream, dead_id, letter)
-    return sent
+                yield DeadLetter(dead_stream, dead_id, letter)
 
 
 def _letters(
@@ -98,10 +115,10 @@ def _letters(
 def _send_back(
     backend: Backend, dead_stream: bytes, dead_id: bytes, letter: dict[bytes, bytes]
 ) -> bool:
-    own = _own_fields(letter)
+    own = own_fields(letter)
     original = backend.raw_fields(letter[ORIGIN], letter[ID])
     # In a stream that was deleted and made again, the ID may be that of some other entry.
-    is_same = original is not None and (not own or _own_fields(original) == own)
+    is_same = original is not None and (not own or own_fields(original) == own)
     id = letter[ID] if is_same else b"0-0"
     group = Group(letter[ORIGIN], letter[GROUP])
     return backend.revive(
@@ -109,5 +126,5 @@ def _send_back(
     )
 
 
-def _own_fields(fields: dict[bytes, bytes]) -> dict[bytes, bytes]:
+def own_fields(fields: dict[bytes, bytes]) -> dict[bytes, bytes]:
     return {name: value for name, value in fields.items() if name not in _ADDED_FIELDS}

@@ -1,0 +1,114 @@
+"""A command's reply as text or as JSON, which is the same whichever back end gave it."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from rstream.cli.output import escape
+
+_ID = re.compile(rb"\d+-\d+")
+_NEEDS_QUOTES = re.compile(r'[ "=\\]|^\(|^$')  # "(nil)" is no text
+_LISTS_OF_MAPS = (b"groups", b"consumers")
+
+
+class Entry(NamedTuple):
+    id: bytes
+    fields: list[tuple[bytes, bytes]] | None  # a name may repeat; None if the entry was deleted
+
+
+def entry_from(reply: Sequence[Any]) -> Entry:
+    id, fields = reply
+    return Entry(id, None if fields is None else _pairs(fields))
+
+
+def shaped(command: Sequence[bytes], reply: Any) -> Any:
+    """Return a RESP2 or RESP3 reply with its maps as dicts, and each of its entries as an Entry."""
+    name, *rest = b" ".join(command[:2]).lower().split()
+    if reply is None:
+        return None
+    if name in (b"xread", b"xreadgroup"):
+        reply = dict(reply)
+    elif name == b"rs.getretention" or (name, rest[:1]) == (b"xinfo", [b"stream"]):
+        reply = _as_map(reply)
+    elif name == b"xinfo" and rest[0] in _LISTS_OF_MAPS:
+        reply = [_as_map(each) for each in reply]
+    return _with_entries(reply) if name.startswith(b"x") else reply
+
+
+def _pairs(flat: list[Any]) -> list[tuple[Any, Any]]:
+    return list(zip(flat[::2], flat[1::2], strict=True))
+
+
+def _as_map(reply: dict[bytes, Any] | list[Any]) -> dict[bytes, Any]:
+    mapping = reply if isinstance(reply, dict) else dict(_pairs(reply))
+    for name in _LISTS_OF_MAPS:
+        if isinstance(mapping.get(name), list):
+            mapping[name] = [_as_map(each) for each in mapping[name]]
+    return mapping
+
+
+def _with_entries(reply: Any) -> Any:
+    match reply:
+        case [bytes(id), list() | None] if _ID.fullmatch(id):
+            return entry_from(reply)
+        case list():
+            return [_with_entries(each) for each in reply]
+        case dict():
+            return {name: _with_entries(value) for name, value in reply.items()}
+    return reply
+
+
+def as_lines(reply: Any) -> Iterator[str]:
+    """An entry takes one line, whatever its fields hold."""
+    match reply:
+        case Entry(id, None):
+            yield f"{id.decode()} (deleted)"
+        case Entry(id, list(fields)):
+            yield " ".join([id.decode(), *(f"{quoted(k)}={quoted(v)}" for k, v in fields)])
+        case list() | dict() if not reply:
+            yield "(empty)"
+        case list():
+            width = len(str(len(reply)))
+            for number, item in enumerate(reply, 1):
+                for index, line in enumerate(as_lines(item)):
+                    yield f"{'' if index else f'{number})':>{width + 1}} {line}"
+        case dict():
+            for name, value in reply.items():
+                label = " ".join(as_lines(name))
+                if value and isinstance(value, (list, dict)):
+                    yield f"{label}:"
+                    yield from (f"  {line}" for line in as_lines(value))
+                else:
+                    yield f"{label}: {next(as_lines(value))}"
+        case bytes():
+            yield quoted(reply)
+        case _:
+            yield "(nil)" if reply is None else str(reply)
+
+
+def quoted(data: bytes) -> str:
+    """Return a plain word as it is, and anything else in double quotes, with escapes."""
+    text = data.decode(errors="surrogateescape")
+    if text.isprintable() and not _NEEDS_QUOTES.search(text):
+        return text
+    return '"' + escape(text.replace("\\", r"\\").replace('"', r"\"")) + '"'
+
+
+def as_json(reply: Any) -> str:
+    """One line of ASCII. Bytes that are not UTF-8 are written as "surrogateescape" decodes them."""
+    match reply:
+        case bytes():
+            return json.dumps(reply.decode(errors="surrogateescape"))
+        case Entry(id, fields):
+            shown = "null" if fields is None else _json_object(fields)
+            return f'{{"id": {as_json(id)}, "fields": {shown}}}'
+        case list():
+            return f"[{', '.join(map(as_json, reply))}]"
+        case dict():
+            return _json_object(reply.items())
+    return json.dumps(reply, default=str)
+
+
+def _json_object(pairs: Iterable[tuple[str | bytes, Any]]) -> str:
+    return "{" + ", ".join(f"{as_json(name)}: {as_json(value)}" for name, value in pairs) + "}"

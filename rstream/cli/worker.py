@@ -1,0 +1,139 @@
+"""`rstream worker`: a Worker around a function that is named on the command line."""
+
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import closing
+from importlib import import_module
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rstream.cli.addresses import open_address, sync_option
+from rstream.cli.logs import show_log
+from rstream.cli.sources import dead_letter_option, partitions_option, source_named
+from rstream.workers import Worker
+from rstream.workers.options import Options, seconds
+
+if TYPE_CHECKING:
+    from rstream._types import SyncMode  # which imports NumPy
+
+_DEFAULTS = inspect.signature(Worker).parameters
+
+
+def _setting(name: str, metavar: str, kind: type, help: str) -> Callable[[Any], Any]:
+    flag = f"--{name.replace('_', '-')}"
+    return click.option(
+        flag, type=kind, default=_DEFAULTS[name].default, metavar=metavar, help=help
+    )
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("store")
+@click.argument("stream", type=os.fsencode)
+@click.argument("group", type=os.fsencode)
+@click.argument("handler", metavar="MODULE:FUNCTION")
+@_setting("concurrency", "N", int, "Handlers at once: threads, or tasks for an async def.")
+@_setting("batch_size", "N", int, "Entries read at a time.")
+@click.option("--batch", is_flag=True, help="Give the function a list of messages.")
+@_setting("max_attempts", "N", int, "Attempts before an entry goes to the dead letters.")
+@_setting("retry_backoff", "SECONDS", float, "The wait before the second attempt; it doubles.")
+@_setting("claim_after", "SECONDS", float, "Take the entries of a worker that is so long silent.")
+@dead_letter_option
+@partitions_option
+@click.option("--until-idle", is_flag=True, help="End once nothing is unread or pending.")
+@click.option("--decode-responses", is_flag=True, help="Give the function str, not bytes.")
+@sync_option
+@click.option(
+    "--log-level",
+    type=click.Choice(["info", "warning", "error"]),
+    default="info",
+    help="What goes to standard error.",
+)
+def worker(
+    *,
+    store: str,
+    stream: bytes,
+    group: bytes,
+    handler: str,
+    dead_letter: bytes | None,
+    partitions: int | None,
+    until_idle: bool,
+    decode_responses: bool,
+    sync: "SyncMode",
+    log_level: str,
+    **settings: Any,
+) -> None:
+    """Call a function for each entry, as one consumer of a group.
+
+    FUNCTION, plain or async, takes an rstream.Message. MODULE is looked for in the current
+    directory first. A missing store, stream or group is created.
+
+    SIGTERM or Ctrl-C lets running calls finish and hands back the other entries. A second signal
+    does not wait.
+
+    \b
+    Examples:
+      rstream worker events orders billing shop:bill
+      rstream worker events orders billing shop:bill --concurrency 8 --until-idle
+      rstream worker redis://localhost orders billing shop:bill --partitions 8
+    """
+    _check(settings)
+    function = _load(handler)
+    show_log(log_level)
+    client = open_address(store, create=True, sync=sync, decode_responses=decode_responses)
+    with closing(client):
+        source = source_named(client, stream, partitions)
+        try:
+            consumer = Worker(client, source, group, function, dead_letter=dead_letter, **settings)
+        except ValueError as error:
+            raise click.UsageError(str(error)) from None
+        consumer.run(until_idle=until_idle)
+
+
+def _check(settings: dict[str, Any]) -> None:
+    """Refuse what Worker would, before a store is created for it."""
+    try:
+        for name in "retry_backoff", "claim_after":
+            seconds(name, settings[name])
+        Options(**settings)
+    except ValueError as error:
+        name, _, complaint = str(error).partition(" ")
+        raise click.UsageError(f"--{name.replace('_', '-')} {complaint}") from None
+
+
+def _load(address: str) -> Callable[[Any], object]:
+    module_name, _, attribute = address.partition(":")
+    is_path = "/" in module_name or module_name.startswith(".") or module_name.endswith(".py")
+    if not module_name or not attribute or is_path:
+        raise click.UsageError(
+            f"{address!r} is not MODULE:FUNCTION; for bill() in app/shop.py, give app.shop:bill"
+        )
+    sys.path.insert(0, os.getcwd())
+    try:
+        module = import_module(module_name)
+    except Exception as error:
+        raise click.ClickException(f"cannot import {module_name}: {_account(error)}") from None
+    try:
+        function: Callable[[Any], object] = attrgetter(attribute)(module)
+    except AttributeError as error:
+        raise click.ClickException(f"cannot use {address}: {error}") from None
+    try:
+        inspect.signature(function).bind(None)  # or every entry would end as a dead letter
+    except TypeError as error:
+        raise click.ClickException(f"cannot call {address} with a message: {error}") from None
+    except ValueError:
+        pass  # a compiled function need not have a signature
+    return function
+
+
+def _account(error: Exception) -> str:
+    """Return what went wrong in the user's code, and where, in one line."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [
+        f" ({each.filename}, line {each.lineno})" for each in frames if each.name == "<module>"
+    ]
+    return f"{type(error).__name__}: {error}{theirs[-1] if theirs else ''}"
