@@ -161,3 +161,30 @@ def test_calls_leak_no_python_objects(store):
     finally:
         tracemalloc.stop()
     assert kept < 16_000  # one object a round would be more
+
+
+def test_store_works_in_a_thread_with_the_small_stack_that_musl_gives(path):
+    program = """
+        import threading
+        import numpy
+        import rstream
+
+        def work():
+            rows = [
+                {"n": n, "price": n / 4 if n % 50 else "n/a", "kind": f"k{n % 3}", "note": "x" * n}
+                for n in range(3000)
+            ]
+            with rstream.open(sys.argv[1], sync="never") as store:
+                store.xadd_many("s", rows)
+                store.xadd_columns("t", {"x": numpy.arange(3000) / 8})
+                store.xgroup_create("s", "g", id="0")
+                batch = store.xreadgroup_columns("g", "ann", "s", count=3000)
+                assert store.xack("s", "g", batch.ids) == 3000
+                found = store.xrange("s", where={"price": "n/a", "kind": "k0"})
+                assert store.xdel("s", *(id for id, _ in found)) == 20
+                print(len(store.xrange_columns("s", where={"kind": "k1"})["price"]))
+
+        threading.stack_size(128 * 1024)
+        threading.Thread(target=work).start()
+    """
+    assert run_python(program, path) == "1000"
