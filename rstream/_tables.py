@@ -121,17 +121,30 @@ def _from_numpy(name: object, array: Any, mask: Any = None) -> Strided | Objects
 
 
 def _in_unit(name: object, times: Any, mask: Any, unit: str) -> Any:
-    """NumPy's own conversion wraps around in silence."""
-    converted = times.astype(f"M8[{unit}]")
-    wrapped = (converted.astype(times.dtype) != times) & ~np.isnat(times)
     if mask is not None:
-        wrapped &= ~mask
-    if wrapped.any():
-        raise DataError(
-            f"column {name!r}, row {wrapped.argmax()}: the time is beyond the range of "
-            f"{converted.dtype}"
-        )
-    return converted
+        times = times.copy()
+        times[mask] = "NaT"
+    if (converted := _converted(times, unit)) is not None:
+        return converted
+    row = 0
+    while half := len(times) // 2:
+        if _converted(times[:half], unit) is None:
+            times = times[:half]
+        else:
+            row, times = row + half, times[half:]
+    raise DataError(
+        f"column {name!r}, row {row}: the time is beyond the range of datetime64[{unit}]"
+    )
+
+
+def _converted(times: Any, unit: str) -> Any:
+    """Return None if a time overflows, at which some NumPys raise and others wrap around."""
+    try:
+        converted = times.astype(f"M8[{unit}]")
+        intact = (converted.astype(times.dtype) == times) | np.isnat(times)
+    except OverflowError:
+        return None
+    return converted if intact.all() else None
 
 
 def _from_pandas(name: object, series: Any, pandas: Any) -> Strided | Objects:
