@@ -30,6 +30,7 @@ Notes, as HTML comments just before a block
     -->
 """
 
+import socket
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -91,6 +92,25 @@ def test_a_wrong_sample_is_noticed(tmp_path, text, complaint):
     (tmp_path / "page.md").write_text(text)
     with pytest.raises(AssertionError, match=complaint):
         follow(tmp_path / "page.md", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("```python\nimport socket\nsocket.create_connection(('127.0.0.1', %d))\n```", "not give"),
+        ("```sh\ncurl http://127.0.0.1:%d/\n```", "no server here"),
+        ("```sh\ncurl 127.0.0.1:%d\n```", "http:// URL"),
+        ("```sh\nredis-cli -h 127.0.0.1 -p %d PING\n```", "start it with"),
+    ],
+)
+def test_a_sample_does_not_reach_a_server_that_it_was_not_given(tmp_path, text, complaint):
+    with socket.create_server(("127.0.0.1", 0)) as bystander:
+        (tmp_path / "page.md").write_text(text % bystander.getsockname()[1])
+        with pytest.raises(AssertionError, match=complaint):
+            follow(tmp_path / "page.md", tmp_path)
+        bystander.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            bystander.accept()
 
 
 def test_a_wrong_link_is_noticed(tmp_path):

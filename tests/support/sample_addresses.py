@@ -31,6 +31,8 @@ class Addresses:
             text = text if is_local else text.replace("rstream serve", "rstream serve --port 6379")
         for call in re.findall(r"\bredis-cli\b.*", text):
             assert re.match(r"redis-cli -[psu] (?!.* -h )", call), "start it with -p, -s or -u"
+        for call in re.findall(r"\bcurl\b.*", text):
+            assert re.match(r"curl (-\w+ )*http://\S+( \||$)", call), "give it one http:// URL"
         text = re.sub(r"(--bind[ =])\S+", rf"\g<1>{HOST}", text)
         text = _PORT.sub(lambda found: f"{found[1]}{self._port(found[2])}", text)
         return _URL.sub(self._url, text)

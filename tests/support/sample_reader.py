@@ -26,7 +26,8 @@ from support.waiting import PATIENCE
 PROGRAMS = "cat cp curl cut diff grep gunzip gzip head ls mkdir mv openssl redis-cli rm sort wc"
 ENDLESS = re.compile(
     r"\brstream (serve|worker|top|tail .*(-f|--follow)|migrate .*--follow|metrics .*--port)\b"
-    r"(?!.*--(help|until-idle|once))"
+    r"(?!.*--(help|until-idle|once))",
+    re.DOTALL,
 )
 _BASH = shutil.which("bash") or "bash"
 
@@ -160,9 +161,14 @@ class _Command:
             assert self._process.poll() is None, f"`{self._text}` ended:\n{self.output()}"
             assert time.monotonic() < deadline, f"`{self._text}` never came to rest"
             with suppress(psutil.NoSuchProcess):
-                family = shell, *shell.children(recursive=True)
-                is_asleep = all(member.status() == psutil.STATUS_SLEEPING for member in family)
-                calm = calm + 1 if is_asleep else max(calm - 3, 0)
+                family = [shell, *shell.children(recursive=True)]
+                calm = calm + 1 if self._is_waiting(family) else max(calm - 3, 0)
+
+    def _is_waiting(self, family: list[psutil.Process]) -> bool:
+        sockets = (socket for member in family for socket in member.net_connections("tcp"))
+        return all(member.status() == psutil.STATUS_SLEEPING for member in family) and (
+            "--port" not in self._text or any(s.status == psutil.CONN_LISTEN for s in sockets)
+        )
 
     def stop(self) -> None:
         assert self._process.poll() is None, f"`{self._text}` ended:\n{self.output()}"
