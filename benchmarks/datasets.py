@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rstream._files import is_event_file, read_events
+from rstream.files import is_event_file, read_events
 
 Event = dict[str, Any]  # the values are text or integers
 

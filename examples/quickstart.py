@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 import rstream
-from rstream._files import read_events
+from rstream.files import read_events
 
 Event = Mapping[str, str | int]
 

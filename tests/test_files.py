@@ -6,7 +6,7 @@ import json
 import pytest
 
 from rstream import DataError
-from rstream._files import is_event_file, read_events
+from rstream.files import is_event_file, read_events
 
 CLEAN = "user,price,note\n007,1.50,café\n8,NA,\n"
 EVENTS = [

@@ -8,7 +8,7 @@ import io
 import sys
 from typing import NoReturn
 
-_EXTRAS = ("click", "redis", "rich", "uvloop")
+_EXTRAS = ("click", "numpy", "pyarrow", "redis", "rich", "uvloop")
 
 
 def main() -> NoReturn:

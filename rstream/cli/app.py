@@ -18,6 +18,8 @@ from rstream.cli.output import hide_passwords, warn
 COMMANDS = (
     "dead-letters",
     "exec",
+    "export",
+    "import",
     "migrate",
     "promote",
     "serve",

@@ -1,0 +1,93 @@
+"""Reads Parquet. Values become the text that `xadd_columns` stores, and a null an absent field."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import date, time
+from decimal import Decimal
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import rstream
+from rstream.files.batches import Batch, RowError, Table, first_repeated, gather
+from rstream.files.formats import NO_ZERO_FRACTION
+
+_MOST_CELLS = 128 << 10
+_MOST_BYTES = 4 << 20
+
+
+def read_parquet(file: IO[bytes]) -> Iterator[Batch]:
+    """`file` must be seekable."""
+    first = 1
+    try:
+        for records in _record_batches(pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)):
+            yield from _batches(records, range(first, first + len(records)))
+            first += len(records)
+    except (pa.ArrowException, OSError) as error:
+        raise RowError(first, f"bad Parquet data here or further on: {error}") from None
+
+
+def _record_batches(file: Any) -> Iterator[Any]:
+    names = file.schema_arrow.names
+    if (repeated := first_repeated(names)) is not None:
+        raise RowError(1, f"two columns are named {repeated!r}; rename one")
+    for index in range(file.num_row_groups):
+        group = file.metadata.row_group(index)
+        fitting = _MOST_BYTES * group.num_rows // max(group.total_byte_size, 1)
+        size = max(min(fitting, _MOST_CELLS // max(len(names), 1)), 1)
+        yield from file.iter_batches(size, [index], use_threads=False)
+
+
+def _batches(records: Any, numbers: range) -> Iterator[Batch]:
+    columns = {}
+    for field, array in zip(records.schema, records.columns, strict=True):
+        try:
+            columns[field.name] = _texts(field, array)
+        except (rstream.DataError, TypeError, ValueError) as error:
+            problem = f"the column {field.name!r} cannot be stored from here on ({error})"
+            raise RowError(numbers[0], f"{problem}; convert it to numbers or text") from None
+    if columns and not any(each.null_count or _is_binary(each.type) for each in records.columns):
+        yield Table(numbers, columns)
+        return
+    rows = (
+        {name: value for name, value in zip(columns, values, strict=True) if value is not None}
+        for values in zip(*columns.values(), strict=True)
+    )
+    yield from gather((number, row) for number, row in zip(numbers, rows, strict=False) if row)
+
+
+def _texts(field: Any, array: Any) -> Sequence[Any]:
+    """Return a `str` for each value, or `bytes` for a binary one, and None for a null."""
+    if pa.types.is_nested(array.type):
+        return [None if each is None else _encode(each) for each in array.to_pylist()]
+    if pa.types.is_time(array.type) or pa.types.is_integer(array.type):
+        array = array.cast(pa.string())
+    has_no_zero_fraction = NO_ZERO_FRACTION in (field.metadata or ())
+    if has_no_zero_fraction and pa.types.is_timestamp(array.type):
+        array = array.cast(pa.timestamp("s", array.type.tz))
+    if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
+        return list(array.to_numpy(zero_copy_only=False))
+    with rstream.open() as speller:  # the engine is the one place that spells values
+        speller.xadd_columns("s", {"value": array, "present": pa.repeat(0, len(array))})
+        schema = {"value": bytes if _is_binary(array.type) else str}
+        texts = speller.xrange_columns("s", fields=["value"], schema=schema)["value"].tolist()
+    if has_no_zero_fraction and pa.types.is_floating(array.type):
+        return [text and text.removesuffix(".0") for text in texts]
+    return list(texts)
+
+
+def _is_binary(kind: Any) -> bool:
+    kind = getattr(kind, "storage_type", kind)
+    return "binary" in str(kind.value_type if pa.types.is_dictionary(kind) else kind)
+
+
+def _nested_text(value: object) -> str:
+    if isinstance(value, (date, time)):
+        return value.isoformat()
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    raise TypeError(f"JSON has no form for the {type(value).__name__} in it")
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_nested_text).encode
