@@ -39,7 +39,17 @@ def make_client(scheme: str, rest: str, decode_responses: bool) -> Redis | Redis
         if len(_addresses(url, _REDIS_PORT)) > 1:
             raise ValueError("several hosts need redis+cluster:// or redis+sentinel://")
         _database(url.path)  # redis-py would take a mistyped one for 0
-    return Redis.from_url(text, **options)
+    return _with_known_options(Redis.from_url(text, **options))
+
+
+def _with_known_options(client: Redis) -> Redis:
+    """redis-py finds a mistyped option only as it makes a connection, and raises TypeError."""
+    pool = client.connection_pool
+    try:
+        pool.connection_class(**pool.connection_kwargs)  # which does not connect yet
+    except TypeError:
+        raise ValueError("the URL's query has an option that redis-py does not know") from None
+    return client
 
 
 def _cluster(url: SplitResult, defaults: dict[str, Any]) -> RedisCluster:
@@ -63,7 +73,7 @@ def _sentinel(url: SplitResult, defaults: dict[str, Any]) -> Redis:
     }
     sentinels = Sentinel(_addresses(url, _SENTINEL_PORT), sentinel_kwargs=for_sentinels)
     master: Redis = sentinels.master_for(unquote(service), **options)
-    return master
+    return _with_known_options(master)
 
 
 def _split(text: str) -> SplitResult:

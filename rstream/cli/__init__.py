@@ -5,6 +5,7 @@ the reader of the output has gone, as for a program that SIGPIPE ends.
 """
 
 import io
+import os
 import sys
 from typing import NoReturn
 
@@ -12,6 +13,9 @@ _EXTRAS = ("click", "numpy", "pyarrow", "redis", "rich", "uvloop")
 
 
 def main() -> NoReturn:
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # it was closed, as by `2>&-`
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (for the life of the process)
     if isinstance(sys.stdout, io.TextIOWrapper):  # as on standard error: not every locale is UTF-8
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -14,6 +14,8 @@ from rstream.cli.output import without_password
 if TYPE_CHECKING:
     from rstream._types import SyncMode  # which imports NumPy
 
+_MAGIC = b"rstreamC"
+
 sync_option = click.option(
     "--sync",
     type=click.Choice(["always", "everysec", "never"]),
@@ -33,9 +35,18 @@ def open_address(
     """Return what `rstream.connect` does. Without `create`, a path must hold a store already."""
     if address in ("", ":memory:"):  # what a command wrote there would be gone as it ended
         raise click.UsageError(f"a store must be a directory or a URL, not {address!r}")
-    if not create and not resembles_url(address) and not Path(address, "checkpoint").exists():
+    if not create and not resembles_url(address) and not holds_store(Path(address)):
         raise NoStoreError(f"there is no store at {without_password(address)}")
     try:
         return rstream.connect(address, sync=sync, decode_responses=decode_responses)
     except ValueError as error:
         raise click.UsageError(str(error)) from None
+
+
+def holds_store(directory: Path) -> bool:
+    """True of a damaged one too, but not of some other program's file called "checkpoint"."""
+    checkpoint = directory / "checkpoint"
+    if not checkpoint.is_file():
+        return False
+    with checkpoint.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC or any(directory.glob("journal-*"))

@@ -71,10 +71,12 @@ def _run(store: str, command: Sequence[bytes]) -> object:
 
 def _fills_an_empty_store(command: Sequence[bytes], absence: NoStoreError) -> bool:
     """Try it in memory, and in a transaction, where no command blocks."""
-    with rstream.open() as trial, trial.pipeline() as transaction:
-        transaction.execute_command(*command)
+    with rstream.open() as trial:
+        client = trial.client()
         try:
-            (reply,) = transaction.execute(raise_on_error=False)
+            client.execute_command("MULTI")
+            client.execute_command(*command)
+            (reply,) = client.execute_command("EXEC")
         except rstream.ResponseError as error:
             reply = error
         if isinstance(reply, Exception):

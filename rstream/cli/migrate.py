@@ -27,7 +27,7 @@ from rstream.migration import FEATURES, Migration, Observer
 def migrate(
     source: str, target: str, follow: bool, leave_behind: tuple[str, ...], json: bool
 ) -> None:
-    """Copy all streams, with their groups, between stores and Redis.
+    """Copy all streams and groups between stores and Redis.
 
     The copy is verified, and an interrupted one resumes. A stream that has been used on TO is never
     overwritten.

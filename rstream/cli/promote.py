@@ -14,9 +14,10 @@ from rstream.cli.replies import as_json
 @click.argument("standby")
 @click.option("--json", is_flag=True, help="Print the outcome as a JSON object.")
 def promote(standby: str, json: bool) -> None:
-    """Put a standby into service, once `migrate --follow` has ended.
+    """Put a standby into service.
 
-    Its retention and delayed entries come into force, and the migration's own keys are removed.
+    `migrate --follow` must have ended. The standby's retention and delayed entries come into force,
+    and the migration's own keys are removed.
 
     \b
     Examples:

@@ -66,7 +66,14 @@ def test_refusal_is_a_failure(anywhere):
 
 @pytest.mark.parametrize(
     "command",
-    ["XINFO GROUPS s", "XREAD BLOCK 0 STREAMS s $", "DEL s", "XADD s * odd", "XADD s 0 n 1", "NO"],
+    [
+        "XINFO GROUPS s",
+        "XREAD BLOCK 0 STREAMS s $",
+        "DEL s",
+        "XADD s * odd",
+        "XADD s 0 n 1",
+        "EXEC",
+    ],
 )
 def test_command_that_adds_nothing_creates_no_store(tmp_path, command):
     result = run_rstream("exec", tmp_path / "typo", *command.split())
