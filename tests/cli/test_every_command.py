@@ -8,7 +8,14 @@ import pytest
 from support.cli import on_a_terminal, output_of, run_rstream
 from support.interpreter import run_python
 
-READING = ["tail {} s", "tail {} s -f", "exec {} XLEN s", "dead-letters {} s --retry", "promote {}"]
+READING = [
+    "export {} s",
+    "tail {} s",
+    "tail {} s -f",
+    "exec {} XLEN s",
+    "dead-letters {} s --retry",
+    "promote {}",
+]
 
 
 @pytest.mark.parametrize("command", READING)

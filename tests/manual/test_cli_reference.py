@@ -23,6 +23,13 @@ with rstream.open("events") as store:
 pathlib.Path("shop.py").write_text("def bill(message): pass")
 """
 MORE_SETUP = {
+    "export": 'rstream.connect("redis://localhost").xadd("orders", {"user": 101})\n',
+    "import": """
+import gzip
+
+pathlib.Path("orders.csv").write_text("user,cents\\n102,7\\n")
+pathlib.Path("log.jsonl.gz").write_bytes(gzip.compress(b'{"ts": 1798790400000, "volts": 5}'))
+""",
     "promote": """
 from rstream.migration import Migration
 
