@@ -56,7 +56,8 @@ engine = Extension(
         ("CYTHON_CLINE_IN_TRACEBACK", "0"),
         ("CYTHON_INLINE", "inline __attribute__((always_inline))"),
     ],
-    extra_compile_args=["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-pthread", "-fno-plt"],
+    extra_compile_args=["-std=c11", "-O3", "-g0", "-fvisibility=hidden", "-pthread"]
+    + (["-fno-plt"] if sys.platform == "linux" else []),
     extra_link_args=["-pthread", *zstd_link_args()],
 )
 setup(ext_modules=[engine], cmdclass={"build_ext": ParallelBuild})
