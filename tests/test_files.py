@@ -1,12 +1,17 @@
 """Reading events from CSV and JSON Lines files, as people really save them."""
 
 import gzip
+import io
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rstream import DataError
 from rstream.files import is_event_file, read_events
+from rstream.files.batches import RowError
+from rstream.files.reading import Source
 
 CLEAN = "user,price,note\n007,1.50,café\n8,NA,\n"
 EVENTS = [
@@ -163,3 +168,31 @@ def test_events_come_before_the_file_has_been_read(tmp_path):
     assert next(events) == {"a": "1", "b": "2"}
     with pytest.raises(DataError, match="line 1002"):
         list(events)
+
+
+@pytest.mark.parametrize("size", range(1, 9))
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_rows_and_their_lines_do_not_depend_on_where_chunks_end(read, monkeypatch, size, end):
+    monkeypatch.setattr("rstream.files.lines._CHUNK_CHARACTERS", size)
+    content = f'a,b{end}1,"x{end}y{end}"{end}{end}2,z{end}'
+    assert read(content) == [{"a": "1", "b": f"x{end}y{end}"}, {"a": "2", "b": "z"}]
+    with pytest.raises(DataError, match="line 7: 1 cells"):
+        read(content + "3")
+
+
+JSON_PIECES = ['"a"', '"\\n"', '"\\ud800"', '"\\x"', '"\t"', '"', "\\", "1", "01", ".5", "null"]
+
+
+@given(st.lists(st.sampled_from([*JSON_PIECES, ",", "}", " ", "\r", "\n"]), max_size=3))
+def test_regular_json_is_read_as_any_other(pieces):
+    def outcome(text):
+        file = io.BufferedReader(io.BytesIO(text.encode()))
+        try:
+            batches = Source(name="f", format="jsonl").batches(file)
+            return [event for batch in batches for event in batch.events()]
+        except RowError:
+            return None
+
+    for first in '"x"', "5":
+        text = f'{{"k": {first}}}\n{{"k": {"".join(pieces)}}}\n'
+        assert outcome(text) == outcome("\n" + text)  # a blank line makes it irregular

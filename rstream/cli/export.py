@@ -11,7 +11,7 @@ from typing import IO, Any, cast
 import click
 
 from rstream.cli.addresses import open_address
-from rstream.cli.file_options import STANDARD, format_by_name, format_option
+from rstream.cli.file_options import STANDARD, collect_garbage_rarely, format_by_name, format_option
 from rstream.cli.output import escape, say, warn
 from rstream.cli.progress import progress_bar
 from rstream.files.exporting import Export
@@ -72,6 +72,7 @@ def export(
         raise click.UsageError("that is not for a terminal; name a file, or redirect the output")
     if json and is_standard:
         raise click.UsageError("--json is the summary, and needs FILE; for entries, use --format")
+    collect_garbage_rarely()
     with ExitStack() as stack:
         client = stack.enter_context(closing(open_address(store, create=False)))
         job = Export(

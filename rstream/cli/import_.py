@@ -1,7 +1,6 @@
 """`rstream import`."""
 
 import csv
-import gc
 import io
 import os
 import re
@@ -9,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime, timezone, tzinfo
+from importlib import import_module
 from itertools import chain, islice
 from json import dumps
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import click
 
 from rstream.cli.addresses import open_address, sync_option
-from rstream.cli.file_options import STANDARD, format_by_name, format_option
+from rstream.cli.file_options import STANDARD, collect_garbage_rarely, format_by_name, format_option
 from rstream.cli.logs import show_log
 from rstream.cli.output import say, warn
 from rstream.cli.progress import progress_bar
@@ -29,8 +29,6 @@ from rstream.files.times import UNITS, Clock
 
 if TYPE_CHECKING:
     from rstream._types import SyncMode
-
-_OBJECTS_PER_COLLECTION = 1_000_000  # rows make no cycles, and looking for some is slow
 
 
 def _encoding(name: str) -> str:
@@ -143,7 +141,8 @@ def import_(
         allows_late=allow_late,
     )
     show_log()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    collect_garbage_rarely()
+    import_module("numpy")  # for `xadd_columns`; if it is missing, say so before starting
     with ExitStack() as stack:
         opened = sys.stdin.fileno() if file == STANDARD else file
         data = stack.enter_context(open(opened, "rb", closefd=file != STANDARD))

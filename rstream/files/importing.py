@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from typing import Any
 
-from rstream import DataError, Store, WatchError
+from rstream import DataError, Store, StreamFullError, WatchError
 from rstream.files.batches import Batch
 from rstream.files.numbering import Numbered, Numbering
 from rstream.files.receipts import Digest, Receipt, StreamState, key_for, read_receipts
@@ -127,8 +127,15 @@ class Import:
     # ---- Writing ----
 
     def _add(self, batch: Batch) -> None:
-        while (numbered := self._try_to_add(batch)) is None:
-            pass
+        try:
+            while (numbered := self._try_to_add(batch)) is None:
+                pass
+        except StreamFullError:  # fewer may fit, and so many may never
+            if not (half := len(batch) // 2):
+                raise
+            self._add(batch[:half])
+            self._add(batch[half:])
+            return
         if numbered.failure:
             raise numbered.failure
 
@@ -159,13 +166,16 @@ class Import:
         if refused is None:
             self._advance(rows, digest, replace(receipt, id=receipt_id))
             return numbered
-        self._outdated = [receipt_id]
-        if refused:  # a server takes entries one by one
+        # A server takes entries one by one, so it may have some on either side of the refusal.
+        undo: list[Command] = [("XDEL", self._key, receipt_id)]
+        if strays := [id for id in added[refused:] if isinstance(id, bytes)]:
+            undo.append(("XDEL", self._stream, *strays))
+        if refused:
             digest, receipt = self._receipt_for(rows[:refused], numbered, stream)
-            receipt_id = self._endpoint.run(self._stream, *self._recording(receipt))[-1]
+            receipt_id = self._endpoint.run(self._stream, *undo, receipt.command(self._key))[-1]
             self._advance(rows[:refused], digest, replace(receipt, id=receipt_id))
         else:
-            self._endpoint.run(self._stream, ("XDEL", self._key, receipt_id))
+            self._endpoint.run(self._stream, *undo)
         raise added[refused]
 
     def _try_to_complete(self, receipt: Receipt) -> bool:

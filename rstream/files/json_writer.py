@@ -1,7 +1,8 @@
 """Writes JSON Lines, each entry with its own fields in its own order.
 
 A stream records no types. A field is written without quotes if every value of it is JSON other than
-a string, spelled as the reader would store it; so one `007` keeps a whole field text.
+a string, spelled as the reader would store it; so one `007` keeps a whole field text. Among
+strings, only `null` goes without quotes.
 """
 
 import re
@@ -40,7 +41,13 @@ class JsonWriter:
             columns[ID_COLUMN] = map(encode_basestring, group.ids)
         for name in group.columns:
             texts = group.texts(name)
-            columns[name] = texts if self._is_bare.get(name) else map(encode_basestring, texts)
+            columns[name] = texts if self._is_bare.get(name) else _strings(texts)
         members = (encode_basestring(name).replace("%", "%%") + ":%s" for name in columns)
         template = "{" + ",".join(members) + "}"
         return map(template.__mod__, zip(*columns.values(), strict=True))
+
+
+def _strings(texts: list[str]) -> Iterable[str]:
+    if "null" in texts:
+        return [text if text == "null" else encode_basestring(text) for text in texts]
+    return map(encode_basestring, texts)
