@@ -61,10 +61,10 @@ def measure(plan: Plan) -> Iterator[Comparison]:
             write(events, given)
             for _ in range(plan.rounds):
                 samples["import"].append(time_per_row("import", store, given, len(events)))
-                if "export" in plan.rows:
+                if "export-file" in plan.rows:
                     samples["export"].append(time_per_row("export", store, made, len(events)))
                 shutil.rmtree(store)
-        for verb in plan.rows:
+        for verb in (row.removesuffix("-file") for row in plan.rows):
             most = 1e9 / TARGET_RATE if has_target and verb == "import" else None
             yield Comparison(f"{verb} {label}", "ns", {"rstream": samples[verb]}, most=most)
 
@@ -75,7 +75,7 @@ TABLE = Table(
         "Each is the whole command with its defaults, from the start of Python to its exit, on a "
         "store that syncs every write. The files are in the page cache. Text is not compressed."
     ),
-    rows=("import", "export"),
+    rows=("import-file", "export-file"),
     entries=LEAST_FOR_TARGET,
     measure=measure,
 )

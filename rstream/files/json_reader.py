@@ -93,6 +93,9 @@ def _unescaped(column: list[str]) -> list[str]:
 
 
 def _event(number: int, line: str) -> Event:
+    if line.lstrip().startswith("["):
+        advice = "if the file is one array, convert it to JSON Lines, as `jq -c '.[]'` does"
+        raise RowError(number, f"expected a JSON object, not an array; {advice}")
     try:
         members = _decode(line.rstrip())
         if not isinstance(members, dict) or not members:
