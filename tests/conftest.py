@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, settings
 
 import rstream
 from support import redis_server
-from support.prerequisites import NO_NODE, NO_REDIS, require
+from support.prerequisites import NO_NODE, NO_PROMTOOL, NO_REDIS, require
 from support.processes import Fork, Peer
 from support.serving import serving
 
@@ -41,7 +41,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_terminal_summary(terminalreporter):
     skipped = terminalreporter.stats.get("skipped", ())
-    for complaint in NO_REDIS, NO_NODE:
+    for complaint in NO_REDIS, NO_NODE, NO_PROMTOOL:
         if any(complaint in str(test.longrepr) for test in skipped):
             terminalreporter.write_sep("!", complaint, red=True, bold=True)
 

@@ -17,6 +17,7 @@
 #define RS_CONTROL_H
 
 #include "base/os.h"
+#include "disk/latency.h"
 #include "state/state.h"
 
 /* A place in the history: the low bits of a journal's number, then an offset in it. */
@@ -59,6 +60,8 @@ typedef struct {
     _Alignas(128) _Atomic rs_position synced;
     _Atomic rs_position marked;
     _Atomic int64_t marked_at; /* steady microseconds */
+
+    _Alignas(128) rs_latencies syncs; /* of the journal's frames, by any handle */
 
     /* Odd while a reader waits on it. Changed only under the lock, but see rs_db_await_news(). */
     _Alignas(128) _Atomic uint32_t wake[RS_WAKE_SLOTS];

@@ -133,6 +133,7 @@ static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
     rs_position end = shared->end;
     syncer->covers = end;
     uint64_t last = journal_of(syncer, end);
+    int64_t start = rs_os_steady_us();
     for (uint64_t journal = journal_of(syncer, shared->synced); journal <= last; journal++) {
         rs_status status = turn_to(syncer, journal, err);
         /* A journal is removed only after it was synced, so the last one is missing only if the
@@ -144,6 +145,7 @@ static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
     raise_to(&shared->synced, end);
 
     int64_t now = rs_os_steady_us(), before = shared->marked_at;
+    rs_latencies_add(&shared->syncs, (uint64_t)(now - start));
     if ((uint64_t)(now - before) >= MARK_INTERVAL_US &&
         atomic_compare_exchange_strong(&shared->marked_at, &before, now)) {
         rs_error ignored;

@@ -9,7 +9,7 @@ import os
 import sys
 from typing import NoReturn
 
-_EXTRAS = ("click", "numpy", "pyarrow", "redis", "rich", "uvloop")
+_EXTRAS = ("click", "numpy", "prometheus_client", "pyarrow", "redis", "rich", "uvloop")
 
 
 def main() -> NoReturn:

@@ -20,10 +20,12 @@ COMMANDS = (
     "exec",
     "export",
     "import",
+    "metrics",
     "migrate",
     "promote",
     "serve",
     "tail",
+    "top",
     "worker",
 )
 

@@ -7,7 +7,7 @@ from rstream._replies import Reply
 _NO_KEYS = (0, 0, 0)
 _READS = {"xread", "xreadgroup"}
 _ABOUT_NO_KEY = {"ping", "echo", "time", "info", "multi", "exec", "discard", "unwatch"}
-_ABOUT_ALL_KEYS = {"keys", "scan", "dbsize", "flushall", "flushdb"}
+_ABOUT_ALL_KEYS = {"keys", "scan", "dbsize", "flushall", "flushdb", "rs.survey", "rs.storage"}
 
 # The positions of the first and last key and the step, where a command does not take just one.
 _KEYS = {

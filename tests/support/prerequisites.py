@@ -5,6 +5,7 @@ import os
 import pytest
 
 NO_REDIS = "redis-server is not on PATH, so rstream was NOT compared with a real Redis"
+NO_PROMTOOL = "promtool is not on PATH, so the metrics and alert rules were NOT checked"
 NO_NODE = (
     "node or tests/clients/node_modules is missing, so the server was NOT tested with Node clients"
 )

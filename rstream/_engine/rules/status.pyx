@@ -8,11 +8,17 @@ from rstream._engine.core cimport (
     rs_names_first, rs_names_next, rs_no_memory, rs_now, rs_put_bytes, rs_radix, rs_reply_array,
     rs_reply_nil, rs_reply_status, rs_reply_text, rs_slice, rs_status, rs_stream, rs_stream_memory,
 )
+from rstream._engine.gauges cimport rs_stream_footprint
 from rstream._engine.rules.answers cimport answer_integer, answer_lines, reply_decimal
 from rstream._engine.rules.arguments cimport is_option, is_word, parse_integer
 from rstream._engine.rules.call cimport Call
 from rstream._engine.rules.members cimport stream_at
 from rstream._engine.rules.refusals cimport refuse_arity, refuse_syntax
+
+
+ctypedef struct Totals:
+    uint64_t keys, bytes, expiring
+    double ttl  # milliseconds, of all that expire
 
 
 cdef rs_status ping(Call *call) noexcept nogil:
@@ -84,6 +90,9 @@ cdef rs_status info(Call *call) noexcept nogil:
 
 cdef void write_sections(Call *call, rs_buf *text) noexcept nogil:
     cdef bint served = call.session != NULL and call.session.server_info != NULL
+    cdef Totals totals = Totals(0, 0, 0, 0)
+    if is_wanted(call, "memory") or is_wanted(call, "keyspace"):
+        totals = add_up(call)
     if open_section(call, text, "server", "# Server\r\n"):
         write(text, "redis_version:8.10.0\r\nserver_name:rstream\r\nredis_mode:standalone\r\n"
                     "arch_bits:64\r\n")
@@ -94,7 +103,7 @@ cdef void write_sections(Call *call, rs_buf *text) noexcept nogil:
     if served and open_section(call, text, "clients", "# Clients\r\n"):
         write(text, call.session.clients_info)
     if open_section(call, text, "memory", "# Memory\r\n"):
-        write_number(text, "used_memory:", total_memory(&call.txn.state.streams))
+        write_number(text, "used_memory:", totals.bytes)
         write(text, "\r\nmaxmemory:0\r\nmaxmemory_policy:noeviction\r\n")
     if open_section(call, text, "persistence", "# Persistence\r\n"):
         write(text, "loading:0\r\n")
@@ -103,49 +112,50 @@ cdef void write_sections(Call *call, rs_buf *text) noexcept nogil:
     if open_section(call, text, "cluster", "# Cluster\r\n"):
         write(text, "cluster_enabled:0\r\n")
     if open_section(call, text, "keyspace", "# Keyspace\r\n"):
-        write_keyspace(text, &call.txn.state.streams, rs_now(call.txn))
+        write_keyspace(text, &totals)
 
 
-cdef bint open_section(const Call *call, rs_buf *text, const char *name,
-                       const char *heading) noexcept nogil:
-    """Write the heading if the section is asked for, and tell whether it is."""
+cdef bint is_wanted(const Call *call, const char *section) noexcept nogil:
     cdef bint wanted = call.argc == 1
     cdef rs_slice word
     cdef size_t at
     for at in range(1, call.argc):
         word = call.argv[at]
-        wanted |= (is_word(word, name) or is_word(word, "default") or is_word(word, "all") or
+        wanted |= (is_word(word, section) or is_word(word, "default") or is_word(word, "all") or
                    is_word(word, "everything"))
-    if wanted:
-        if text.size:
-            write(text, "\r\n")
-        write(text, heading)
     return wanted
 
 
-cdef uint64_t total_memory(const rs_radix *streams) noexcept nogil:
-    cdef const rs_stream *stream = <rs_stream *>rs_names_first(streams)
-    cdef uint64_t total = 0
-    while stream != NULL:
-        total += rs_stream_memory(stream)
-        stream = <rs_stream *>rs_names_next(streams, &stream.name)
-    return total
+cdef bint open_section(const Call *call, rs_buf *text, const char *name,
+                       const char *heading) noexcept nogil:
+    """Write the heading if the section is asked for, and tell whether it is."""
+    if not is_wanted(call, name):
+        return False
+    if text.size:
+        write(text, "\r\n")
+    write(text, heading)
+    return True
 
 
-cdef void write_keyspace(rs_buf *text, const rs_radix *streams, int64_t now) noexcept nogil:
+cdef Totals add_up(Call *call) noexcept nogil:
+    cdef const rs_radix *streams = &call.txn.state.streams
     cdef const rs_stream *stream = <rs_stream *>rs_names_first(streams)
-    cdef uint64_t expiring = 0
-    cdef double total_ttl = 0
-    if stream == NULL:
-        return
+    cdef Totals totals = Totals(streams.count, 0, 0, 0)
     while stream != NULL:
+        totals.bytes += rs_stream_footprint(stream)
         if stream.expires_at:
-            expiring += 1
-            total_ttl += max(stream.expires_at - now, 0)
+            totals.expiring += 1
+            totals.ttl += max(stream.expires_at - rs_now(call.txn), 0)
         stream = <rs_stream *>rs_names_next(streams, &stream.name)
-    write_number(text, "db0:keys=", streams.count)
-    write_number(text, ",expires=", expiring)
-    write_number(text, ",avg_ttl=", <uint64_t>(total_ttl / expiring) if expiring else 0)
+    return totals
+
+
+cdef void write_keyspace(rs_buf *text, const Totals *totals) noexcept nogil:
+    if totals.keys == 0:
+        return
+    write_number(text, "db0:keys=", totals.keys)
+    write_number(text, ",expires=", totals.expiring)
+    write_number(text, ",avg_ttl=", <uint64_t>(totals.ttl / (totals.expiring or 1)))
     write(text, ",subexpiry=0\r\n")
 
 

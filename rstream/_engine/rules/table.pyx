@@ -10,7 +10,7 @@ from rstream._engine.core cimport (
 )
 from rstream._engine.rules cimport (
     acking, adding, claiming, deleting, expiry, groups, idempotence, inspecting, keyspace, ranges,
-    reading, retaining, session, settling, status, trimming,
+    reading, retaining, session, settling, status, surveying, trimming,
 )
 from rstream._engine.rules.arguments cimport is_word
 from rstream._engine.rules.call cimport Call, Command, Rule
@@ -77,6 +77,9 @@ cdef void define_commands() noexcept nogil:
     define("rs.adddelayed", -6, WRITES, retaining.add_delayed)
     define("rs.delayed", 2, READS, retaining.count_delayed)
     define("rs.listdelayed", 2, READS, retaining.list_delayed)
+
+    define("rs.survey", -2, READS, surveying.survey)
+    define("rs.storage", 1, READS, surveying.storage)
 
     define_family("rs.settle")
     define("rs.settle|ack", -8, WRITES, settling.settle_ack)
