@@ -35,14 +35,14 @@ class _Column(NamedTuple):
 
 _COLUMNS = (
     _Column("LENGTH", 10, 3),
-    _Column("SIZE", 8, 6),
+    _Column("SIZE", 8, 7),
     _Column("RATE/S", 7, 2),
-    _Column("LAG", 10, 0),
+    _Column("LAG", 8, 0),
     _Column("PENDING", 7, 1),
     _Column("OLDEST", 6, 4),
     _Column("IDLE", 6, 5),
     _Column("DELAYED", 7, 8),
-    _Column("DEAD", 5, 7),
+    _Column("DEAD", 5, 6),
 )
 
 # Each gives a stream's sort key. Ties go by name.
@@ -280,4 +280,6 @@ def _duration(seconds: float) -> str:
     for unit, length in ("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60), ("s", 1):
         if seconds >= length:
             return f"{seconds / length:.{seconds < 100 * length:d}f}{unit}"
-    return f"{seconds * 1e6:.0f}µs" if 0 < seconds < 1e-3 else f"{seconds * 1e3:.3g}ms"
+    if 0 < seconds < 1e-3:
+        return f"{seconds * 1e6:.0f}µs"
+    return f"{round(seconds * 1e3, 1 if seconds < 0.01 else None):g}ms"
