@@ -7,6 +7,7 @@ from benchmarks.tables import (
     durable,
     files,
     memory,
+    monitoring,
     scale,
     server,
     sharing,
@@ -27,5 +28,6 @@ TABLES = (
     workers.TABLE,
     server.TABLE,
     standby.TABLE,
+    monitoring.TABLE,
     scale.TABLE,
 )
