@@ -26,12 +26,11 @@ def _print(lines: Iterable[str], file: TextIO) -> None:
     file.flush()
 
 
-def require_reader() -> None:
-    """Raise what a write would if nobody reads the output, for a command with nothing to say."""
+def has_reader() -> bool:
+    """False if a write to standard output would meet a closed pipe."""
     poller = select.poll()
     poller.register(sys.stdout, select.POLLOUT)
-    if any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0)):
-        raise BrokenPipeError
+    return not any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
 
 
 def escape(text: str) -> str:

@@ -106,8 +106,13 @@ def as_json(reply: Any) -> str:
         case list():
             return f"[{', '.join(map(as_json, reply))}]"
         case dict():
-            return _json_object(reply.items())
+            return _json_object((_name(name), value) for name, value in reply.items())
     return json.dumps(reply, default=str)
+
+
+def _name(key: object) -> str | bytes:
+    """RESP3 allows any key, such as a number, and JSON only text."""
+    return key if isinstance(key, bytes) else str(key)
 
 
 def _json_object(pairs: Iterable[tuple[str | bytes, Any]]) -> str:

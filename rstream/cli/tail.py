@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from rstream.cli.addresses import open_address
-from rstream.cli.output import require_reader, say, warn
+from rstream.cli.output import has_reader, say, warn
 from rstream.cli.replies import Entry, as_json, as_lines, entry_from, quoted
 from rstream.cli.sending import send
 
@@ -69,7 +69,8 @@ def tail(
         while follow:
             after = _print(client, stream, after, _AFTER_ALL, show)
             while not client.xread({stream: after}, count=1, block=_WAIT_MS):
-                require_reader()
+                if not has_reader():
+                    raise BrokenPipeError
 
 
 def _as_line(entry: Entry) -> str:

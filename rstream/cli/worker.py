@@ -1,6 +1,7 @@
 """`rstream worker`: a Worker around a function that is named on the command line."""
 
 import inspect
+import logging
 import os
 import sys
 import traceback
@@ -14,9 +15,11 @@ import click
 
 from rstream.cli.addresses import open_address, sync_option
 from rstream.cli.logs import show_log
+from rstream.cli.output import has_reader
 from rstream.cli.sources import dead_letter_option, partitions_option, source_named
 from rstream.workers import Worker
 from rstream.workers.options import Options, seconds
+from rstream.workers.worker import is_async
 
 if TYPE_CHECKING:
     from rstream._types import SyncMode  # which imports NumPy
@@ -82,16 +85,53 @@ def worker(
       rstream worker redis://localhost orders billing shop:bill --partitions 8
     """
     _check(settings)
-    function = _load(handler)
+    guard = _PipeGuard(_load(handler))
     show_log(log_level)
     client = open_address(store, create=True, sync=sync, decode_responses=decode_responses)
     with closing(client):
         source = source_named(client, stream, partitions)
         try:
-            consumer = Worker(client, source, group, function, dead_letter=dead_letter, **settings)
+            consumer = Worker(
+                client, source, group, guard.handler, dead_letter=dead_letter, **settings
+            )
         except ValueError as error:
             raise click.UsageError(str(error)) from None
+        guard.run(consumer, until_idle)
+
+
+class _PipeGuard:
+    """Ends the run if a handler prints to a closed pipe, which would fail every entry in turn."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+        self._is_broken = False
+        self.handler = self._await if is_async(function) else self._call
+
+    def run(self, consumer: Worker, until_idle: bool) -> None:
+        self._consumer = consumer
         consumer.run(until_idle=until_idle)
+        if self._is_broken:
+            raise BrokenPipeError
+
+    def _call(self, message: object) -> object:
+        try:
+            return self._function(message)
+        except BrokenPipeError:
+            self._stop_if_unread()
+            raise
+
+    async def _await(self, message: object) -> object:
+        try:
+            return await self._function(message)
+        except BrokenPipeError:
+            self._stop_if_unread()
+            raise
+
+    def _stop_if_unread(self) -> None:
+        if not has_reader():  # else the pipe is one of the handler's own
+            self._is_broken = True
+            logging.disable(logging.WARNING)  # a dead letter is still told of
+            self._consumer.stop()
 
 
 def _check(settings: dict[str, Any]) -> None:

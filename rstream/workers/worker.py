@@ -64,7 +64,7 @@ class Worker:
         self._directory = stream._directory if isinstance(stream, Partitioned) else None
         self._group = encode(group)
         self._handler: Callable[[Any], Any] = handler
-        self._is_async = any(map(inspect.iscoroutinefunction, (handler, type(handler).__call__)))
+        self._is_async = is_async(handler)
         self._running = threading.Lock()
         self._consumer: Consumer | None = None
         self._stop_requested = False
@@ -137,6 +137,10 @@ class Worker:
         finally:
             self._consumer, self._stop_requested = None, False
             self._running.release()
+
+
+def is_async(handler: Callable[[Any], object]) -> bool:
+    return any(map(inspect.iscoroutinefunction, (handler, type(handler).__call__)))
 
 
 @contextmanager

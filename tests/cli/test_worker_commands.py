@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import signal
 from subprocess import PIPE
 
@@ -88,6 +89,18 @@ def test_sigterm_lets_the_call_finish_and_hands_back_the_rest(local):
         assert (run.returncode, output) == (0, "")
         assert log.endswith("stopped\n")
     assert output_of("worker", local.address, "s", "g", "shop:show", *ONCE) == "{b'n': b'2'} 1\n"
+
+
+@pytest.mark.parametrize("function", ["shop:show", "shop:show_later"])
+def test_closed_pipe_ends_it_quietly_and_loses_no_entry(local, function):
+    add(local, 1, 2)
+    reading, writing = os.pipe()
+    os.close(reading)
+    result = run_rstream("worker", local.address, "s", "g", function, *ONCE, stdout=writing)
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (141, "")
+    shown = output_of("worker", local.address, "s", "g", function, *ONCE)
+    assert sorted(shown.splitlines()) == ["{b'n': b'1'} 2", "{b'n': b'2'} 1"]
 
 
 def test_failures_cannot_drive_the_terminal(local):
