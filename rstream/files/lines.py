@@ -27,6 +27,10 @@ class Lines:
         self._problem: str | None = None  # of the line after those ahead
         self.number = 0  # of the last line taken
 
+    def close(self) -> None:
+        """Leave the file open, for its owner."""
+        self._file.detach()
+
     def __iter__(self) -> Iterator[str]:
         return self
 

@@ -3,13 +3,15 @@
 import re
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from rstream._ids import import_numpy
 from rstream.files.batches import Batch, RowError, Value
 from rstream.files.formats import ID_COLUMN
 from rstream.files.times import Clock
 
 _ID = re.compile(r"([0-9]{1,20})-([0-9]{1,20})")
+_SMALL_IDS = re.compile(r"(?:[0-9]{1,18}-[0-9]{1,18} )+")
 _NEW_IDS = "or use --new-ids"
 
 
@@ -73,6 +75,9 @@ class Numbering:
 
 
 def _add_given(ids: list[str], given: list[Value | None], last: tuple[int, int]) -> None:
+    if _are_plainly_rising(given, last):
+        ids.extend(map(str, given))
+        return
     for text in given:
         parts = _ID.fullmatch(text) if isinstance(text, str) else None
         if not parts or max(id := (int(parts[1]), int(parts[2]))) >> 64:
@@ -84,6 +89,19 @@ def _add_given(ids: list[str], given: list[Value | None], last: tuple[int, int])
             )
         ids.append(parts[0])
         last = id
+
+
+def _are_plainly_rising(given: list[Any], last: tuple[int, int]) -> bool:
+    """Check a whole batch at once, several times as fast as the loop that finds the fault."""
+    try:
+        text = " ".join(given) + " "
+    except TypeError:
+        return False
+    if not _SMALL_IDS.fullmatch(text) or text.count(" ") != len(given):
+        return False
+    ms, seq = import_numpy().fromstring(text.replace("-", " "), "i8", sep=" ").reshape(-1, 2).T
+    rises = (ms[1:] > ms[:-1]) | ((ms[1:] == ms[:-1]) & (seq[1:] > seq[:-1]))
+    return (int(ms[0]), int(seq[0])) > last and bool(rises.all())
 
 
 def _shown(milliseconds: int) -> str:

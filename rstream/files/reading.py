@@ -3,7 +3,7 @@
 import gzip
 import os
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from io import BufferedReader
 from shutil import copyfileobj
@@ -49,11 +49,13 @@ class Source:
                 if data is not file or not file.seekable():
                     data = _spooled(data, stack.enter_context(TemporaryFile()))
                 yield from read_parquet(data)
-            elif self.format == "jsonl":
-                yield from read_json_lines(Lines(data, self.encoding))
+                return
+            lines = stack.enter_context(closing(Lines(data, self.encoding)))
+            if self.format == "jsonl":
+                yield from read_json_lines(lines)
             else:
                 yield from read_csv(
-                    Lines(data, self.encoding),
+                    lines,
                     self.name,
                     delimiter=self.delimiter,
                     header_line=self.header_line,
@@ -72,9 +74,9 @@ def read_events(path: str | os.PathLike[str], *, encoding: str = "utf-8") -> Ite
     if (file_format := format_of(name)) is None:
         raise DataError(f"{name}: {NAMING_RULE}")
     source = Source(name=name, format=file_format, encoding=encoding)
-    with open(name, "rb") as file:
+    with open(name, "rb") as file, closing(source.batches(file)) as batches:
         try:
-            for batch in source.batches(file):
+            for batch in batches:
                 yield from batch.events()
         except RowError as error:
             raise DataError(source.explain(error)) from None

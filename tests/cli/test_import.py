@@ -182,6 +182,13 @@ def test_ids_of_an_export_must_rise_unless_new_ones_are_wanted(local, load):
     assert [fields for _, fields in local.client.xrange("s")] == [{b"n": b"0"}, {b"n": b"1"}]
 
 
+@pytest.mark.parametrize("bad", ["5-1", "5-0", "4-9", "", "7", "7-0 7-1", f"{2**64}-0"])
+def test_bad_id_stops_the_import_at_its_line(bad):
+    table = Table([2, 3, 4], {"_entry_id": ["5-1", bad, "9-0"], "n": ["a", "b", "c"]})
+    batch, chosen, failure = Numbering().apply(table, (0, 0))
+    assert (list(batch.events()), chosen, failure.line) == ([{"n": "a"}], ["5-1"], 3)
+
+
 def test_parquet_of_any_type_comes_through_a_gzipped_pipe(local):
     columns = {
         "int": ([-5, None], b"-5"),
