@@ -94,6 +94,7 @@ def _addresses(url: SplitResult, default_port: int) -> list[tuple[str, int]]:
         try:
             parts = urlsplit(f"//{address}")
             host, port = parts.hostname, parts.port
+            (host or "").encode("idna")  # or connecting would raise UnicodeError, as for "a..b"
         except ValueError:
             host = port = None
         if not host:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 LONGEST_BACKOFF = 300.0  # seconds, unless retry_backoff itself is longer
+MOST_CONCURRENCY = 10_000  # each is a thread or a task, made at the start
 JITTER = 0.25  # the most that is added to a backoff, as a share of it
 
 
@@ -23,6 +24,11 @@ class Options:
     def __post_init__(self) -> None:
         for name in "concurrency", "batch_size", "max_attempts":
             require_count(name, getattr(self, name))
+        if self.concurrency > MOST_CONCURRENCY:
+            raise ValueError(
+                f"concurrency must be at most {MOST_CONCURRENCY:,}, not {self.concurrency}; "
+                "for more, run more processes"
+            )
         if self.claim_after == 0:
             raise ValueError("claim_after must be above 0, or workers would rob each other")
 

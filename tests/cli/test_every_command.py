@@ -9,6 +9,8 @@ from support.cli import on_a_terminal, output_of, run_rstream
 from support.interpreter import run_python
 
 READING = [
+    "top {}",
+    "metrics {}",
     "export {} s",
     "tail {} s",
     "tail {} s -f",
@@ -67,6 +69,7 @@ def test_short_command_imports_nothing_heavy(local):
         ["migrate", "unixx://me:hunter2@{}/no-socket", "{}/target"],
         ["migrate", "a", "b", "unix://{}/no-socket?password=hunter2"],
         ["tail", "unix://me:hunter2@{}/no-socket?sockettimeout=1", "s"],
+        ["tail", "redis://me:hunter2@a..b", "s"],
         ["unix://me:hun/ter2@{}/no-socket"],
     ],
 )

@@ -325,6 +325,7 @@ def test_dead_letter_stream_in_another_slot_is_refused_at_once(make_bench):
     ("option", "value", "error"),
     [
         ("concurrency", 0, ValueError),
+        ("concurrency", 10_001, ValueError),
         ("batch_size", 1.5, TypeError),
         ("max_attempts", True, TypeError),
         ("retry_backoff", -1, ValueError),
