@@ -33,7 +33,7 @@ jobs:
       - run: .ci/run
 
   package:
-    name: Other platforms, source archive and wheel
+    name: Source archive and wheel
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
@@ -41,7 +41,6 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: make cross
       - run: make wheel
 
   macos:
