@@ -1,6 +1,6 @@
 """Types that the stubs share. Only type checkers import this, and they bring typing_extensions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from os import PathLike
 from typing import Any, Literal, TypeAlias
@@ -20,6 +20,7 @@ FieldNames: TypeAlias = Iterable[Name]
 RefPolicy: TypeAlias = Literal["KEEPREF"] | Literal["DELREF"] | Literal["ACKED"]
 Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
 SyncMode: TypeAlias = Literal["always"] | Literal["everysec"] | Literal["never"]
+Progress: TypeAlias = Callable[[int, int], object]  # how much is done, and the total
 
 # `dict` is invariant, so naming the unions here would refuse a plain dict[str, int].
 Fields: TypeAlias = dict[Any, Any]  # Encodable to Encodable

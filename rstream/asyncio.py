@@ -23,7 +23,17 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from rstream._engine.column_batch import ColumnBatch
-    from rstream._types import Bound, FieldNames, Name, Path, Schema, SyncMode, Text, Where
+    from rstream._types import (
+        Bound,
+        FieldNames,
+        Name,
+        Path,
+        Progress,
+        Schema,
+        SyncMode,
+        Text,
+        Where,
+    )
 else:
     Text = TypeVar("Text")
 
@@ -64,6 +74,10 @@ class Store(StoreBase[Text]):
     async def sync(self) -> None:
         """Return once a power cut can no longer take back any write made so far, by anyone."""
         await asyncio.to_thread(self.store.sync)
+
+    async def backup(self, destination: Path, progress: Progress | None = None) -> None:
+        """Do as `rstream.Store.backup`, on a thread, which calls `progress`."""
+        await asyncio.to_thread(self.store.backup, destination, progress)
 
     async def transaction(
         self,

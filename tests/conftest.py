@@ -13,6 +13,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import rstream
+from rstream._engine import upkeep
 from support import redis_server
 from support.prerequisites import NO_NODE, NO_PROMTOOL, NO_REDIS, require
 from support.processes import Fork, Peer
@@ -56,6 +57,8 @@ def _verify_unless_closed(store):
 
 def _verify_files(path):
     if path.exists():
+        if (path / "checkpoint").exists():  # before recovery has tidied up
+            assert upkeep.check(path)["damage"] == []
         with rstream.open(path) as store:
             store._handle.verify()
 

@@ -166,6 +166,17 @@ static inline rs_slice rs_buf_slice(const rs_buf *buf) {
     return (rs_slice){buf->data, buf->size};
 }
 
+/* For a buffer that holds an array. */
+#define RS_COUNT(buf, type) ((buf)->size / sizeof(type))
+#define RS_EACH(type, item, buf)                                                                   \
+    for (type *item = (type *)(buf)->data;                                                         \
+         item && (const uint8_t *)item < (buf)->data + (buf)->size; item++)
+
+/* For qsort() and bsearch(). */
+static inline int rs_compare_u64(const void *a, const void *b) {
+    return (rs_load64(a) > rs_load64(b)) - (rs_load64(a) < rs_load64(b));
+}
+
 static inline void rs_put_bytes(rs_buf *buf, const void *data, size_t size) {
     uint8_t *to = rs_buf_extend(buf, size);
     if (to) rs_copy(to, data, size);

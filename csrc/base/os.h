@@ -80,9 +80,12 @@ typedef struct {
     unsigned mode;           /* of new files: as wide as the directory's own rights */
     bool allocation_is_sure; /* space once allocated can be written without failing */
     bool reading_allocates;  /* a hole takes space as soon as it is read through a mapping */
+    bool is_local;           /* not on a network file system */
 } rs_dir;
 
-/* Creates the directory, private to its owner, if it is missing. Refuses a network file system. */
+/* Creates the directory, private to its owner, if it is missing, which sets `*made`. */
+RS_MUST_CHECK rs_status rs_os_make_dir(const char *path, bool *made, rs_error *err);
+void rs_os_remove_dir(const char *path); /* if it is empty */
 RS_MUST_CHECK rs_status rs_os_open_dir(const char *path, rs_dir *out, rs_error *err);
 void rs_os_close_dir(rs_dir *dir); /* accepts a closed one */
 RS_MUST_CHECK rs_status rs_os_sync_dir(const rs_dir *dir, rs_error *err);
@@ -106,7 +109,13 @@ typedef struct {
     char name[RS_NAME_ROOM];
 } rs_file;
 
-typedef enum { RS_OPEN_READ, RS_OPEN_WRITE, RS_OPEN_OR_CREATE, RS_OPEN_EMPTY } rs_open_mode;
+typedef enum {
+    RS_OPEN_READ,
+    RS_OPEN_WRITE,
+    RS_OPEN_OR_CREATE,
+    RS_OPEN_EMPTY,
+    RS_OPEN_NEW, /* fails if the file exists */
+} rs_open_mode;
 
 RS_MUST_CHECK rs_status rs_os_open(const rs_dir *dir, const char *name, rs_open_mode mode,
                                    rs_file *out, rs_error *err);

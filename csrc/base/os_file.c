@@ -77,22 +77,27 @@ static rs_status inspect_file_system(rs_dir *dir, rs_error *err) {
                                        0x7461636f, 0x47504653, 0x01021997};
     enum { EXT4 = 0xef53, XFS = 0x58465342, TMPFS = 0x01021994 };
     uint32_t type = (uint32_t)system.f_type;
-    bool local = true;
-    for (size_t i = 0; i < sizeof NETWORK / sizeof *NETWORK; i++) local &= type != NETWORK[i];
+    dir->is_local = true;
+    for (size_t i = 0; i < sizeof NETWORK / sizeof *NETWORK; i++)
+        dir->is_local &= type != NETWORK[i];
     dir->allocation_is_sure = !rs_os_portable() && (type == EXT4 || type == XFS || type == TMPFS);
     dir->reading_allocates = type == TMPFS;
 #else
-    bool local = system.f_flags & MNT_LOCAL;
+    dir->is_local = system.f_flags & MNT_LOCAL;
 #endif
-    if (local) return RS_OK;
-    return rs_fail(err, RS_IO,
-                   "%s is on a network file system, where processes cannot share memory safely; "
-                   "put the store on a local disk",
-                   dir->path);
+    return RS_OK;
+}
+
+rs_status rs_os_make_dir(const char *path, bool *made, rs_error *err) {
+    *made = mkdir(path, 0700) == 0;
+    return *made || errno == EEXIST ? RS_OK : fail_with(errno, "create", path, "", err);
+}
+
+void rs_os_remove_dir(const char *path) {
+    rmdir(path);
 }
 
 rs_status rs_os_open_dir(const char *path, rs_dir *out, rs_error *err) {
-    if (mkdir(path, 0700) && errno != EEXIST) return fail_with(errno, "create", path, "", err);
     rs_dir dir = {.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     if (dir.fd < 0) return fail_with(errno, "open the directory", path, "", err);
     if (!(dir.path = rs_malloc(strlen(path) + 1))) {
@@ -164,7 +169,8 @@ rs_status rs_os_open(const rs_dir *dir, const char *name, rs_open_mode mode, rs_
     static const int FLAGS[] = {[RS_OPEN_READ] = O_RDONLY,
                                 [RS_OPEN_WRITE] = O_RDWR,
                                 [RS_OPEN_OR_CREATE] = O_RDWR | O_CREAT,
-                                [RS_OPEN_EMPTY] = O_RDWR | O_CREAT | O_TRUNC};
+                                [RS_OPEN_EMPTY] = O_RDWR | O_CREAT | O_TRUNC,
+                                [RS_OPEN_NEW] = O_RDWR | O_CREAT | O_EXCL};
     int fd;
     RETRYING(fd, openat(dir->fd, name, FLAGS[mode] | O_CLOEXEC, dir->mode));
     if (fd >= 0 && fd <= STDERR_FILENO) {

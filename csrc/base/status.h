@@ -37,7 +37,8 @@ typedef enum {
 } rs_status;
 
 typedef struct {
-    int os_error; /* errno, or 0 */
+    int os_error;  /* errno, or 0 */
+    int advice_at; /* where the text goes on to say what to do about damage, or 0 */
     char text[1024];
 } rs_error;
 
@@ -48,6 +49,9 @@ RS_COLD rs_status rs_no_memory(rs_error *err);
 
 /* Reports damage at a place in a file, as RS_CORRUPT. `reason` may be `err`'s own text. */
 RS_COLD rs_status rs_damage(rs_error *err, const char *path, uint64_t offset, const char *reason);
+
+/* Adds to the text what to do about a damaged store, and returns `status`. */
+RS_COLD rs_status rs_advise_salvage(rs_error *err, rs_status status, const char *store, int size);
 
 /* Returns from the calling function unless `call` succeeds. Only where nothing needs cleaning. */
 #define RS_TRY(call)                                                                               \

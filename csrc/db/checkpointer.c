@@ -119,7 +119,8 @@ static rs_status save(rs_db *db, step *plan, rs_replica *replica, bool tidy, rs_
     RS_TRY(rs_replica_advance(replica, rs_position_at(plan->journal, RS_JOURNAL_START), err));
     RS_TRY(rs_save_seal(replica->state, tidy, err));
     for (;;) {
-        rs_status status = rs_save(dir, replica->state, tidy, &db->shared->last_number, next, err);
+        rs_status status = rs_save(dir, replica->state, tidy ? RS_SAVE_TIDILY : RS_SAVE_FRUGALLY,
+                                   &db->shared->last_number, next, NULL, err);
         if (status == RS_OK) return RS_OK;
         rs_checkpoint_sweep(dir, &replica->base);
         if (status != RS_FULL || db->shared->reserve_is_lent) return status;

@@ -9,8 +9,8 @@ static inline rs_buf *begin(rs_txn *txn, const rs_stream *stream, const rs_group
                             const rs_consumer *consumer) {
     const rs_focus *focus = &txn->state->focus;
     rs_buf *out = &txn->frame;
-    if (stream && stream != focus->stream) rs_record_text(out, RS_USE_STREAM, stream->name.text);
-    if (group && group != focus->group) rs_record_text(out, RS_USE_GROUP, group->name.text);
+    if (stream && stream != focus->stream) rs_record_use_stream(out, stream);
+    if (group && group != focus->group) rs_record_use_group(out, stream, group);
     if (consumer && consumer != focus->consumer)
         rs_record_text(out, RS_USE_CONSUMER, consumer->name.text);
     return out;
@@ -155,10 +155,7 @@ rs_status rs_effect_drop_group(rs_txn *txn, rs_stream *stream, rs_group *group) 
 
 rs_status rs_effect_set_cursor(rs_txn *txn, rs_stream *stream, rs_group *group, rs_id cursor,
                                int64_t entries_read) {
-    rs_buf *out = begin(txn, stream, group, NULL);
-    rs_record_numbers(out, RS_SET_CURSOR, rs_zigzag((int64_t)(cursor.ms - group->cursor.ms)),
-                      cursor.seq);
-    rs_put_signed(out, (int64_t)((uint64_t)entries_read - (uint64_t)group->entries_read));
+    rs_record_set_cursor(begin(txn, stream, group, NULL), group, cursor, entries_read);
     return finish(txn, false);
 }
 

@@ -1,51 +1,66 @@
 #include "disk/checkpoint.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
 #include "base/crc32c.h"
 #include "state/apply.h"
 
-enum { CRC_SIZE = 4 };
+enum { CRC_SIZE = 4, TABLE_AT = RS_HEADER_SIZE + 8, PAGE = 4096 };
 
-static rs_status map_segment(const rs_dir *dir, const rs_header *header, uint64_t size,
-                             rs_segment **out, rs_error *err) {
-    rs_file file;
-    RS_TRY(rs_open_numbered(dir, header, RS_OPEN_READ, &file, err));
-    size_t path_size = strlen(dir->path) + strlen(file.name) + 2;
-    rs_segment *segment = rs_calloc(1, sizeof *segment + path_size);
-    uint64_t found = 0;
-    uint8_t *map = NULL;
-    rs_status status = segment ? rs_os_size(&file, &found, err) : rs_no_memory(err);
-    if (status == RS_OK && found < size)
-        status = rs_os_damage(&file, found, "the file is cut short", err);
-    if (status == RS_OK) status = rs_os_map(&file, size, false, &map, err);
-    rs_os_close(&file);
-    if (status != RS_OK) {
-        rs_free(segment);
-        return status;
-    }
-    *segment = (rs_segment){1, header->number, {map, size}};
-    snprintf(segment->path, path_size, "%s/%s", dir->path, file.name);
-    *out = segment;
-    return RS_OK;
+static uint64_t padded(uint64_t size) {
+    return (size + PAGE - 1) / PAGE * PAGE;
 }
 
-/* Maps the segments of the table at `in`, adding each to `mapped` and to the manifest. */
-static rs_status map_segments(const rs_dir *dir, rs_parser *in, rs_manifest *manifest,
-                              rs_buf *mapped, rs_error *err) {
+static bool parse_table(rs_parser *in, rs_buf *listings) {
     uint64_t previous = 0;
     for (uint64_t left = rs_get_varint(in); left; left--) {
-        rs_header header = {RS_SEGMENT, manifest->header.store, rs_get_varint(in)};
-        uint64_t size = rs_get_varint(in);
-        if (header.number <= previous || size < RS_HEADER_SIZE)
-            return rs_fail(err, RS_INVALID, "a malformed table of segments");
-        previous = header.number;
-        rs_put_bytes(&manifest->segments, &header.number, sizeof header.number);
+        rs_segment_listing listing = {.number = rs_get_varint(in)};
+        listing.size = rs_get_varint(in);
+        if (listing.number <= previous || listing.size < RS_HEADER_SIZE) return false;
+        previous = listing.number;
+        rs_put_bytes(listings, &listing, sizeof listing);
+    }
+    return !in->failed;
+}
+
+rs_status rs_checkpoint_parse(const rs_file *file, rs_slice content, uint64_t at,
+                              rs_checkpoint_copy *out, rs_error *err) {
+    const uint8_t *copy = content.data + at;
+    uint64_t room = content.size - at;
+    uint64_t end = room >= TABLE_AT + CRC_SIZE ? rs_load64(copy + RS_HEADER_SIZE) : 0;
+    if (end < TABLE_AT || end > room - CRC_SIZE || rs_crc32c(0, copy, end) != rs_load32(copy + end))
+        return rs_os_damage(file, at + RS_HEADER_SIZE, "bad checksum over the state", err);
+    rs_parser in = rs_parse((rs_slice){copy + TABLE_AT, end - TABLE_AT});
+    if (!parse_table(&in, &out->listings))
+        return rs_os_damage(file, at + TABLE_AT, "a malformed table of segments", err);
+    out->records = rs_get_bytes(&in, rs_parser_left(&in));
+    out->size = padded(end + CRC_SIZE);
+    return out->listings.failed ? rs_no_memory(err) : RS_OK;
+}
+
+rs_status rs_checkpoint_compare(const rs_file *file, rs_slice content, uint64_t copy_size,
+                                rs_error *err) {
+    if (content.size == copy_size) return RS_OK;
+    if (content.size != 2 * copy_size)
+        return rs_os_damage(file, RS_MIN(content.size, 2 * copy_size),
+                            "the file has the wrong size", err);
+    if (memcmp(content.data, content.data + copy_size, copy_size) == 0) return RS_OK;
+    uint64_t at = 0;
+    while (content.data[at] == content.data[copy_size + at]) at++;
+    /* The first copy has passed its checksum, which does not cover the zeros after it. */
+    bool in_padding = at >= rs_load64(content.data + RS_HEADER_SIZE) + CRC_SIZE && content.data[at];
+    return rs_os_damage(file, in_padding ? at : copy_size + at, "its two copies differ", err);
+}
+
+/* Maps the listed segments, adding each to `mapped` and to the manifest. */
+static rs_status map_segments(const rs_dir *dir, const rs_buf *listings, rs_manifest *manifest,
+                              rs_buf *mapped, rs_error *err) {
+    RS_EACH (const rs_segment_listing, listing, listings) {
+        rs_put_bytes(&manifest->segments, &listing->number, sizeof listing->number);
         rs_segment **segment = (rs_segment **)rs_buf_reserve(mapped, sizeof *segment);
         if (!segment || manifest->segments.failed) return rs_no_memory(err);
-        RS_TRY(map_segment(dir, &header, size, segment, err));
+        rs_header header = {RS_SEGMENT, manifest->header.store, listing->number};
+        RS_TRY(rs_segment_open(dir, &header, listing->size, segment, err));
         mapped->size += sizeof *segment;
     }
     return RS_OK;
@@ -53,27 +68,25 @@ static rs_status map_segments(const rs_dir *dir, rs_parser *in, rs_manifest *man
 
 static rs_status rebuild(const rs_file *file, rs_slice content, rs_manifest *manifest,
                          rs_state *state, rs_error *err) {
-    size_t end = content.size - CRC_SIZE;
-    if (end < RS_HEADER_SIZE || rs_crc32c(0, content.data, end) != rs_load32(content.data + end))
-        return rs_os_damage(file, RS_HEADER_SIZE, "bad checksum over the file", err);
-
-    rs_parser in = rs_parse((rs_slice){content.data + RS_HEADER_SIZE, end - RS_HEADER_SIZE});
+    rs_checkpoint_copy copy = {0};
     rs_buf mapped = {0};
-    rs_status status = map_segments(file->dir, &in, manifest, &mapped, err);
+    rs_status status = rs_checkpoint_parse(file, content, 0, &copy, err);
+    if (status == RS_OK) status = rs_checkpoint_compare(file, content, copy.size, err);
+    if (status == RS_OK) status = map_segments(file->dir, &copy.listings, manifest, &mapped, err);
     rs_segments segments = {(rs_segment **)mapped.data, mapped.size / sizeof(rs_segment *)};
-    if (status == RS_OK)
-        status = rs_apply(state, rs_get_bytes(&in, rs_parser_left(&in)), &segments, err);
+    if (status == RS_OK) status = rs_apply(state, copy.records, &segments, err);
     for (size_t i = 0; i < segments.count; i++) rs_segment_release(segments.items[i]);
     rs_buf_free(&mapped);
+    rs_buf_free(&copy.listings);
     rs_state_unfocus(state);
     return status == RS_INVALID ? rs_os_damage(file, RS_HEADER_SIZE, err->text, err) : status;
 }
 
 static rs_status open_checkpoint(const rs_dir *dir, rs_file *file, rs_header *header,
                                  rs_error *err) {
-    rs_status status = rs_os_open(dir, RS_CHECKPOINT_NAME, RS_OPEN_READ, file, err);
-    if (status == RS_MISSING) return rs_file_missing(dir, RS_CHECKPOINT_NAME, RS_CORRUPT, err);
-    return status == RS_OK ? rs_header_read(file, RS_CHECKPOINT, header, err) : status;
+    rs_status status = rs_open_vital(dir, RS_CHECKPOINT_NAME, RS_OPEN_READ, file, err);
+    if (status == RS_MISSING) return RS_CORRUPT;
+    return status == RS_OK ? rs_header_read(file, RS_CHECKPOINT, 0, header, err) : status;
 }
 
 rs_status rs_checkpoint_peek(const rs_dir *dir, rs_header *out, rs_error *err) {
@@ -105,32 +118,34 @@ rs_status rs_checkpoint_load(const rs_dir *dir, rs_manifest *manifest, rs_state 
 
 rs_status rs_checkpoint_write(const rs_dir *dir, const char *name, const rs_header *header,
                               const rs_segment_listing *segments, size_t count, rs_slice records,
-                              rs_error *err) {
+                              int copies, rs_error *err) {
     rs_buf head = {0};
-    uint8_t *start = rs_buf_extend(&head, RS_HEADER_SIZE);
+    uint8_t *start = rs_buf_extend(&head, TABLE_AT);
     if (start) rs_header_encode(header, start);
     rs_put_varint(&head, count);
     for (size_t i = 0; i < count; i++) {
         rs_put_varint(&head, segments[i].number);
         rs_put_varint(&head, segments[i].size);
     }
-    uint8_t crc[CRC_SIZE];
-    rs_store32(crc, rs_crc32c(rs_crc32c(0, head.data, head.size), records.data, records.size));
+    if (head.failed) {
+        rs_buf_free(&head);
+        return rs_no_memory(err);
+    }
+    uint64_t end = head.size + records.size;
+    rs_store64(head.data + RS_HEADER_SIZE, end);
+    uint8_t tail[CRC_SIZE + PAGE] = {0};
+    rs_store32(tail, rs_crc32c(rs_crc32c(0, head.data, head.size), records.data, records.size));
 
     rs_file file = {0};
-    rs_status status =
-        head.failed ? rs_no_memory(err) : rs_os_open(dir, name, RS_OPEN_EMPTY, &file, err);
-    rs_slice parts[] = {rs_buf_slice(&head), records, {crc, sizeof crc}};
-    for (uint64_t i = 0, offset = 0; i < 3 && status == RS_OK; offset += parts[i++].size)
-        status = rs_os_write(&file, offset, parts[i], err);
+    rs_status status = rs_os_open(dir, name, RS_OPEN_EMPTY, &file, err);
+    rs_slice parts[] = {rs_buf_slice(&head), records, {tail, padded(end + CRC_SIZE) - end}};
+    uint64_t offset = 0;
+    for (int i = 0; i < 3 * copies && status == RS_OK; offset += parts[i++ % 3].size)
+        status = rs_os_write(&file, offset, parts[i % 3], err);
     if (status == RS_OK) status = rs_os_sync(&file, err);
     rs_os_close(&file);
     rs_buf_free(&head);
     return status;
-}
-
-static int compare_numbers(const void *a, const void *b) {
-    return (rs_load64(a) > rs_load64(b)) - (rs_load64(a) < rs_load64(b));
 }
 
 typedef struct {
@@ -143,7 +158,7 @@ static void remove_if_unused(const char *name, void *context) {
     const rs_buf *listed = &sweep->manifest->segments;
     uint64_t journal = rs_name_number(RS_JOURNAL, name), segment = rs_name_number(RS_SEGMENT, name);
     bool is_listed = listed->size && bsearch(&segment, listed->data, listed->size / sizeof segment,
-                                             sizeof segment, compare_numbers);
+                                             sizeof segment, rs_compare_u64);
     if ((journal && journal < sweep->manifest->header.number) || (segment && !is_listed) ||
         strcmp(name, RS_NEXT_CHECKPOINT_NAME) == 0)
         rs_os_remove(sweep->dir, name);

@@ -22,8 +22,14 @@ static uint64_t round_up(uint64_t size) {
 rs_status rs_disk_open(rs_disk *disk, const char *path, rs_sync_mode mode, rs_error *err) {
     disk->mode = mode;
     rs_syncer_init(&disk->syncer);
+    bool made;
+    RS_TRY(rs_os_make_dir(path, &made, err));
     RS_TRY(rs_os_open_dir(path, &disk->dir, err));
-    return rs_recover_admit(&disk->dir, err);
+    if (disk->dir.is_local) return rs_recover_admit(&disk->dir, err);
+    return rs_fail(err, RS_IO,
+                   "%s is on a network file system, where processes cannot share memory safely; "
+                   "put the store on a local disk",
+                   path);
 }
 
 rs_status rs_disk_join(rs_disk *disk, rs_error *notice, rs_error *err) {
@@ -185,6 +191,7 @@ rs_status rs_disk_write(rs_disk *disk, rs_buf *frame, rs_error *err) {
                   frame->size < GROWTH_UNIT;
     if (mapped && !always) prefault_ahead(disk, end);
     if (always && disk->dir.allocation_is_sure) RS_TRY(zero_ahead(disk, end, err));
+    if (rs_frame_ends_focus(journal->offset, end)) rs_state_unfocus(disk->replica.state);
     return rs_journal_append(journal, frame->data, frame->size, mapped, err);
 }
 

@@ -23,6 +23,10 @@ uint64_t rs_name_number(rs_file_kind kind, const char *name) {
     return strcmp(name, rs_numbered_name(kind, number).text) == 0 ? number : 0;
 }
 
+bool rs_name_is_ignored(const char *name) {
+    return name[0] == '.' || strcmp(name, "lost+found") == 0;
+}
+
 void rs_header_encode(const rs_header *header, uint8_t out[RS_HEADER_SIZE]) {
     memcpy(out, MAGIC, KIND_AT);
     out[KIND_AT] = (uint8_t)header->kind;
@@ -32,13 +36,14 @@ void rs_header_encode(const rs_header *header, uint8_t out[RS_HEADER_SIZE]) {
     rs_store32(out + CRC_AT, rs_crc32c(0, out, CRC_AT));
 }
 
-rs_status rs_header_read(const rs_file *file, rs_file_kind kind, rs_header *out, rs_error *err) {
+rs_status rs_header_read(const rs_file *file, rs_file_kind kind, uint64_t at, rs_header *out,
+                         rs_error *err) {
     uint8_t bytes[RS_HEADER_SIZE];
-    RS_TRY(rs_os_read(file, 0, bytes, sizeof bytes, err));
+    RS_TRY(rs_os_read(file, at, bytes, sizeof bytes, err));
     if (memcmp(bytes, MAGIC, KIND_AT) || bytes[KIND_AT] != kind)
-        return rs_os_damage(file, 0, "bad magic number", err);
+        return rs_os_damage(file, at, "bad magic number", err);
     if (rs_load32(bytes + CRC_AT) != rs_crc32c(0, bytes, CRC_AT))
-        return rs_os_damage(file, 0, "bad checksum in the header", err);
+        return rs_os_damage(file, at, "bad checksum in the header", err);
     uint32_t version = rs_load32(bytes + VERSION_AT);
     if (version != RS_FORMAT_VERSION)
         return rs_fail(err, RS_IO,
@@ -48,21 +53,28 @@ rs_status rs_header_read(const rs_file *file, rs_file_kind kind, rs_header *out,
     return RS_OK;
 }
 
-rs_status rs_file_missing(const rs_dir *dir, const char *name, rs_status status, rs_error *err) {
-    return rs_fail(err, status, "%s/%s is missing; restore the store from a backup", dir->path,
-                   name);
+rs_status rs_file_missing(const rs_dir *dir, const char *name, rs_error *err) {
+    rs_fail(err, RS_MISSING, "%s/%s is missing", dir->path, name);
+    return rs_advise_salvage(err, RS_MISSING, dir->path, (int)strlen(dir->path));
+}
+
+rs_status rs_open_vital(const rs_dir *dir, const char *name, rs_open_mode mode, rs_file *out,
+                        rs_error *err) {
+    rs_status status = rs_os_open(dir, name, mode, out, err);
+    return status == RS_MISSING ? rs_file_missing(dir, name, err) : status;
+}
+
+rs_status rs_header_expect(const rs_file *file, const rs_header *header, rs_error *err) {
+    rs_header found = {0};
+    RS_TRY(rs_header_read(file, header->kind, 0, &found, err));
+    if (found.store == header->store && found.number == header->number) return RS_OK;
+    return rs_os_damage(file, STORE_AT, "the file belongs elsewhere", err);
 }
 
 rs_status rs_open_numbered(const rs_dir *dir, const rs_header *header, rs_open_mode mode,
                            rs_file *out, rs_error *err) {
-    rs_file_name name = rs_numbered_name(header->kind, header->number);
-    rs_status status = rs_os_open(dir, name.text, mode, out, err);
-    if (status == RS_MISSING) return rs_file_missing(dir, name.text, status, err);
-    RS_TRY(status);
-    rs_header found;
-    status = rs_header_read(out, header->kind, &found, err);
-    if (status == RS_OK && (found.store != header->store || found.number != header->number))
-        status = rs_os_damage(out, STORE_AT, "the file belongs elsewhere", err);
+    RS_TRY(rs_open_vital(dir, rs_numbered_name(header->kind, header->number).text, mode, out, err));
+    rs_status status = rs_header_expect(out, header, err);
     if (status != RS_OK) rs_os_close(out);
     return status;
 }

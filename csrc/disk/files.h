@@ -38,22 +38,31 @@ rs_file_name rs_numbered_name(rs_file_kind kind, uint64_t number);
 /* The number in such a name, or 0 if it is not one of that kind. */
 uint64_t rs_name_number(rs_file_kind kind, const char *name);
 
+/* Whether a directory that holds only such files still counts as empty. */
+bool rs_name_is_ignored(const char *name);
+
 void rs_header_encode(const rs_header *header, uint8_t out[RS_HEADER_SIZE]);
 
-RS_MUST_CHECK rs_status rs_header_read(const rs_file *file, rs_file_kind kind, rs_header *out,
-                                       rs_error *err);
+RS_MUST_CHECK rs_status rs_header_read(const rs_file *file, rs_file_kind kind, uint64_t at,
+                                       rs_header *out, rs_error *err);
 
-/* Opens a journal or segment and checks that its header is this one. RS_MISSING if it is gone,
- * with a text that serves if that turns out to be damage. */
+/* RS_CORRUPT unless the file starts with this header. */
+RS_MUST_CHECK rs_status rs_header_expect(const rs_file *file, const rs_header *header,
+                                         rs_error *err);
+
+/* RS_MISSING, with a text that serves if that turns out to be damage. */
+RS_COLD rs_status rs_file_missing(const rs_dir *dir, const char *name, rs_error *err);
+
+/* Opens a file that the store cannot do without, and fails as above if it is gone. */
+RS_MUST_CHECK rs_status rs_open_vital(const rs_dir *dir, const char *name, rs_open_mode mode,
+                                      rs_file *out, rs_error *err);
+
+/* The same for a journal or segment, which has to have this header. */
 RS_MUST_CHECK rs_status rs_open_numbered(const rs_dir *dir, const rs_header *header,
                                          rs_open_mode mode, rs_file *out, rs_error *err);
 
 /* Creates a journal or segment with this header. The caller closes `*out`, even on failure. */
 RS_MUST_CHECK rs_status rs_create_numbered(const rs_dir *dir, const rs_header *header, rs_file *out,
                                            rs_error *err);
-
-/* The error for a file that the store cannot do without. */
-RS_COLD rs_status rs_file_missing(const rs_dir *dir, const char *name, rs_status status,
-                                  rs_error *err);
 
 #endif

@@ -6,7 +6,7 @@
 enum { SECTOR = 512, MARK_SIZE = 12, SMALLEST_MAP = 64 << 20 };
 #define CLOSING_BIT 0x80000000u
 
-static uint32_t first_seed(const rs_header *header) {
+static uint32_t salt_of(const rs_header *header) {
     uint64_t salt[] = {header->store, header->number};
     return rs_crc32c(0, salt, sizeof salt);
 }
@@ -17,7 +17,7 @@ static rs_status put_mark(const rs_file *file, const rs_header *header, int copy
                           rs_error *err) {
     uint8_t mark[MARK_SIZE];
     rs_store64(mark, offset);
-    rs_store32(mark + 8, rs_crc32c(first_seed(header), mark, 8));
+    rs_store32(mark + 8, rs_crc32c(salt_of(header), mark, 8));
     return rs_os_write(file, SECTOR * (1u + (unsigned)copy), (rs_slice){mark, sizeof mark}, err);
 }
 
@@ -28,7 +28,7 @@ static rs_status get_marks(const rs_file *file, const rs_header *header, int64_t
     RS_TRY(rs_os_read(file, SECTOR, sectors, sizeof sectors, err));
     for (int copy = 0; copy < 2; copy++) {
         const uint8_t *mark = sectors[copy];
-        bool valid = rs_load32(mark + 8) == rs_crc32c(first_seed(header), mark, 8);
+        bool valid = rs_load32(mark + 8) == rs_crc32c(salt_of(header), mark, 8);
         marks[copy] = valid ? (int64_t)rs_load64(mark) : -1;
     }
     return RS_OK;
@@ -67,10 +67,14 @@ rs_status rs_journal_create(const rs_dir *dir, uint64_t store, uint64_t number, 
     return status;
 }
 
+rs_journal rs_journal_start(uint64_t store, uint64_t number) {
+    rs_header header = {RS_JOURNAL, store, number};
+    return (rs_journal){.header = header, .offset = RS_JOURNAL_START, .salt = salt_of(&header)};
+}
+
 rs_status rs_journal_open(const rs_dir *dir, uint64_t store, uint64_t number, rs_journal *out,
                           rs_error *err) {
-    rs_journal journal = {.header = {RS_JOURNAL, store, number}, .offset = RS_JOURNAL_START};
-    journal.crc = first_seed(&journal.header);
+    rs_journal journal = rs_journal_start(store, number);
     RS_TRY(rs_open_numbered(dir, &journal.header, RS_OPEN_WRITE, &journal.file, err));
     rs_status status = rs_journal_measure(&journal, err);
     if (status == RS_OK)
@@ -112,7 +116,7 @@ bool rs_journal_read(rs_journal *journal, uint64_t limit, rs_frame *out) {
     uint32_t word = rs_load32(frame + 4), size = word & ~CLOSING_BIT;
     bool closing = word & CLOSING_BIT;
     if (!size || size > limit - journal->offset - RS_FRAME_HEADER) return false;
-    uint32_t crc = rs_crc32c(journal->crc, frame + 4, 4 + (size_t)size);
+    uint32_t crc = rs_crc32c(journal->crc ^ journal->salt, frame + 4, 4 + (size_t)size);
     if (crc != rs_load32(frame)) return false;
     if (closing && (size != 8 || rs_load64(payload) <= journal->header.number)) return false;
 
@@ -122,10 +126,55 @@ bool rs_journal_read(rs_journal *journal, uint64_t limit, rs_frame *out) {
     return true;
 }
 
+rs_slice rs_journal_leftovers(const rs_journal *journal) {
+    if (journal->offset >= journal->size) return (rs_slice){0};
+    const uint8_t *start = journal->map + journal->offset, *end = journal->map + journal->size;
+    while (end - start >= 8 && !rs_load64(end - 8)) end -= 8;
+    while (end > start && !end[-1]) end--;
+    return (rs_slice){start, (size_t)(end - start)};
+}
+
+/* Where the frame that may start at `at` would end, or 0 if none can. */
+static uint64_t claimed_end(const rs_journal *journal, uint64_t at) {
+    if (at + RS_FRAME_HEADER > journal->size) return 0;
+    uint64_t size = rs_load32(journal->map + at + 4) & ~CLOSING_BIT;
+    return size && size <= journal->size - at - RS_FRAME_HEADER ? at + RS_FRAME_HEADER + size : 0;
+}
+
+/* A frame is recognised by its successor, whose checksum it seeds. Wrong guesses at large frames
+ * have a budget, so that the time stays in proportion to the file. */
+static bool find_frame(rs_journal *journal, uint64_t *start) {
+    enum { CHEAP_GUESS = 1024, BUDGET_PER_BYTE = 256 };
+    uint64_t last = journal->offset + rs_journal_leftovers(journal).size;
+    uint64_t budget = BUDGET_PER_BYTE * journal->size;
+    for (uint64_t at = journal->offset; at < last; at++) {
+        uint64_t next = claimed_end(journal, at), end = next ? claimed_end(journal, next) : 0;
+        if (!end || end - next > RS_MAX(budget, CHEAP_GUESS)) continue;
+        budget -= RS_MIN(budget, end - next);
+        journal->offset = next;
+        journal->crc = rs_load32(journal->map + at);
+        rs_journal trial = *journal;
+        *start = at;
+        if (rs_journal_read(&trial, UINT64_MAX, &(rs_frame){0})) return true;
+    }
+    return false;
+}
+
+bool rs_journal_skip_damage(rs_journal *journal) {
+    for (uint64_t start; find_frame(journal, &start);) {
+        rs_journal after = *journal;
+        for (rs_frame frame; rs_journal_read(&after, UINT64_MAX, &frame); *journal = after) {
+            if (frame.next_journal || rs_frame_ends_focus(start, journal->offset)) return true;
+            start = journal->offset;
+        }
+    }
+    return false;
+}
+
 static uint32_t seal_frame(const rs_journal *journal, uint8_t *frame, size_t size, uint32_t flags) {
     RS_ASSERT(journal->offset + size <= journal->size);
     rs_store32(frame + 4, (uint32_t)(size - RS_FRAME_HEADER) | flags);
-    uint32_t crc = rs_crc32c(journal->crc, frame + 4, size - 4);
+    uint32_t crc = rs_crc32c(journal->crc ^ journal->salt, frame + 4, size - 4);
     rs_store32(frame, crc);
     return crc;
 }

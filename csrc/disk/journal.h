@@ -2,16 +2,20 @@
  *
  *   offset    0  header (files.h)
  *           512  synced mark    u64 offset up to which the file is known to be synced (0 if it
- *          1024  synced mark    never was), u32 CRC32C of that, seeded like the first frame's
+ *          1024  synced mark    never was), u32 CRC32C of that, seeded with the salt
  *          4096  frames, then zeros
  *
- *   frame     0  u32  CRC32C of the rest, seeded with the previous frame's
+ *   frame     0  u32  CRC32C of the rest, seeded with the previous frame's XOR the salt
  *             4  u32  payload size, never 0; the top bit is set in a closing frame
  *             8  effect records: one command or one transaction
  *                or, in a closing frame, the u64 number of the journal that follows
  *
- * The first frame's seed comes from the store's identity and the file's number. So a frame is valid
- * only after the very history that it was written after, and stale bytes cannot pass for one.
+ * The salt comes from the store's identity and the file's number. So a frame is valid only after
+ * the very history that it was written after, and neither stale bytes nor a user's value that looks
+ * like a journal can pass for one.
+ *
+ * A frame that reaches or crosses a multiple of 4 KiB leaves nothing in focus. The next one then
+ * names all that it is about, which lets a salvage go on after damage.
  *
  * A published frame never changes, so reading takes no lock. The marks are in sectors of their own
  * and are written in turn, so a power cut tears at most one; the higher valid one counts. */
@@ -37,8 +41,13 @@ typedef struct {
     size_t map_size;
     uint64_t size;   /* of the file, when last measured; all of it is allocated and mapped */
     uint64_t offset; /* of the next frame */
-    uint32_t crc;    /* of the previous frame */
+    uint32_t crc;    /* of the previous frame, or 0 */
+    uint32_t salt;
 } rs_journal;
+
+static inline bool rs_frame_ends_focus(uint64_t start, uint64_t end) {
+    return start / 4096 != end / 4096;
+}
 
 typedef struct {
     rs_slice records;      /* borrowed until the journal is next measured */
@@ -48,6 +57,9 @@ typedef struct {
 /* Creates and syncs an empty journal. The caller syncs the directory. */
 RS_MUST_CHECK rs_status rs_journal_create(const rs_dir *dir, uint64_t store, uint64_t number,
                                           rs_error *err);
+
+/* A position at the first frame, with no file or bytes yet. */
+rs_journal rs_journal_start(uint64_t store, uint64_t number);
 
 /* Opens it at its first frame. */
 RS_MUST_CHECK rs_status rs_journal_open(const rs_dir *dir, uint64_t store, uint64_t number,
@@ -59,6 +71,13 @@ RS_MUST_CHECK rs_status rs_journal_measure(rs_journal *journal, rs_error *err);
 
 /* Reads the next frame and moves past it. False if no valid frame ends by `limit`. */
 RS_MUST_CHECK bool rs_journal_read(rs_journal *journal, uint64_t limit, rs_frame *out);
+
+/* Moves from a bad frame to the first good one that leaves no doubt about what is in focus, or to
+ * a closing frame. False if there is none. */
+RS_MUST_CHECK bool rs_journal_skip_damage(rs_journal *journal);
+
+/* The bytes from the journal's position up to its last that is not zero. */
+rs_slice rs_journal_leftovers(const rs_journal *journal);
 
 /* Fills in the header of `frame`, writes it, and moves past it. The file has room for it. With
  * `mapped` it is copied into the mapping, which is faster unless a sync follows. */

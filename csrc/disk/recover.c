@@ -28,7 +28,7 @@ static void note_file(const char *name, void *context) {
         found->has_checkpoint = true;
     else if (strcmp(name, RS_FIRST_CHECKPOINT_NAME) == 0)
         found->being_created = true;
-    else if (strcmp(name, RS_CONTROL_NAME) && strcmp(name, "lost+found") && name[0] != '.')
+    else if (strcmp(name, RS_CONTROL_NAME) && !rs_name_is_ignored(name))
         snprintf(found->stranger, sizeof found->stranger, "%s", name);
 }
 
@@ -69,8 +69,8 @@ rs_status rs_recover_admit(const rs_dir *dir, rs_error *err) {
  * name is damage, and is never taken for an unfinished creation and overwritten. */
 static rs_status create(const rs_dir *dir, rs_error *err) {
     rs_header header = {RS_CHECKPOINT, rs_os_random(), FIRST_JOURNAL};
-    RS_TRY(
-        rs_checkpoint_write(dir, RS_FIRST_CHECKPOINT_NAME, &header, NULL, 0, (rs_slice){0}, err));
+    RS_TRY(rs_checkpoint_write(dir, RS_FIRST_CHECKPOINT_NAME, &header, NULL, 0, (rs_slice){0}, 2,
+                               err));
     RS_TRY(rs_os_sync_dir(dir, err));
     RS_TRY(rs_journal_create(dir, header.store, FIRST_JOURNAL, err));
     RS_TRY(rs_os_sync_dir(dir, err));
@@ -152,14 +152,6 @@ static rs_status rewrite(const rs_dir *dir, const unsynced *tail, rs_error *err)
     return status;
 }
 
-/* The bytes from the journal's position up to its last that is not zero. */
-static rs_slice leftovers(const rs_journal *journal) {
-    const uint8_t *start = journal->map + journal->offset, *end = journal->map + journal->size;
-    while (end - start >= 8 && !rs_load64(end - 8)) end -= 8;
-    while (end > start && !end[-1]) end--;
-    return (rs_slice){start, (size_t)(end - start)};
-}
-
 /* No call was promised that these bytes would last, so a disk too full for them stops nothing. */
 static void set_aside(const rs_journal *journal, rs_slice torn, rs_error *notice) {
     const rs_dir *dir = journal->file.dir;
@@ -181,7 +173,7 @@ static void set_aside(const rs_journal *journal, rs_slice torn, rs_error *notice
 }
 
 static rs_status cut_tail(rs_journal *journal, rs_error *notice, rs_error *err) {
-    rs_slice torn = leftovers(journal);
+    rs_slice torn = rs_journal_leftovers(journal);
     if (!torn.size) return RS_OK;
     set_aside(journal, torn, notice);
     rs_fault("recovery: tail set aside");
@@ -201,7 +193,7 @@ static void drop_unreached(const rs_journal *last, uint64_t number, rs_error *no
     rs_journal later;
     rs_error ignored;
     if (rs_journal_open(dir, last->header.store, number, &later, &ignored) == RS_OK) {
-        rs_slice torn = leftovers(&later);
+        rs_slice torn = rs_journal_leftovers(&later);
         if (torn.size) set_aside(&later, torn, notice);
         rs_journal_close(&later);
     }
@@ -216,21 +208,18 @@ static rs_status restore(const rs_dir *dir, const survey *found, rs_replica *rep
     RS_TRY(rs_replica_load(replica, dir, err));
     RS_TRY(replay_all(replica, tails, err));
     rs_journal *last = &replica->journal;
-    const uint64_t *journals = (const uint64_t *)found->journals.data;
-    size_t count = found->journals.size / sizeof *journals;
-    for (size_t i = 0; i < count; i++)
-        if (journals[i] > last->header.number) RS_TRY(check_unreached(last, journals[i], err));
+    RS_EACH (const uint64_t, number, &found->journals)
+        if (*number > last->header.number) RS_TRY(check_unreached(last, *number, err));
 
     /* The store is sound. The checkpoint's name may not be durable yet, if its writer was killed.
      */
     rs_fault("recovery: journals read");
     RS_TRY(rs_os_sync_dir(dir, err));
-    for (size_t at = 0; at < tails->size; at += sizeof(unsynced))
-        RS_TRY(rewrite(dir, (const unsynced *)(tails->data + at), err));
+    RS_EACH (const unsynced, tail, tails) RS_TRY(rewrite(dir, tail, err));
     RS_TRY(cut_tail(last, notice, err));
     rs_fault("recovery: journals synced");
-    for (size_t i = 0; i < count; i++)
-        if (journals[i] > last->header.number) drop_unreached(last, journals[i], notice);
+    RS_EACH (const uint64_t, number, &found->journals)
+        if (*number > last->header.number) drop_unreached(last, *number, notice);
     rs_checkpoint_sweep(dir, &replica->base);
     rs_error ignored; /* without a reserve, the next new entry makes one */
     fill_reserve(dir, &ignored);

@@ -18,6 +18,7 @@ rs_status rs_replica_replay(rs_replica *replica, uint64_t limit, uint64_t *next_
         rs_status status = rs_apply(replica->state, frame.records, NULL, err);
         if (status == RS_INVALID) return rs_os_damage(&journal->file, start, err->text, err);
         RS_TRY(status);
+        if (rs_frame_ends_focus(start, journal->offset)) rs_state_unfocus(replica->state);
     }
     *next_journal = frame.next_journal;
     return RS_OK;

@@ -1,13 +1,11 @@
 #include "disk/save.h"
 
 #include "base/alloc.h"
-#include "base/fault.h"
 #include "state/reseal.h"
 #include "state/snapshot.h"
 
 enum {
     LARGEST_UNSEALED_TAIL = 4 << 10,
-    WRITE_SIZE = 256 << 10,
     /* A segment is "small" below this size, or below the store's size over this count. In a small
      * store the size is less: on a full disk space comes back only by whole segments. */
     SMALL_SEGMENT = 4 << 20,
@@ -48,14 +46,15 @@ typedef struct {
 typedef struct {
     const rs_dir *dir;
     uint64_t store;
+    rs_save_manner manner;
+    rs_progress *progress;
     _Atomic uint64_t *last_number;
     rs_radix old;
     rs_arena arena;
     uint64_t live_bytes, small_size;
     rs_buf table; /* of rs_segment_listing: those kept, then those written */
 
-    rs_file file; /* the segment being written, the last in the table */
-    rs_buf unwritten;
+    rs_segment_writer writer; /* of the last in the table */
 } saver;
 
 static old_segment *find_old(const saver *save, const rs_segment *segment) {
@@ -95,7 +94,7 @@ static unsigned size_class(uint64_t size) {
          old = (old_segment *)rs_radix_after(&(save)->old, old->key))
 
 /* Decides which segments stay, and lists them. */
-static bool plan(saver *save, const rs_state *state, bool tidy) {
+static bool plan(saver *save, const rs_state *state) {
     for (const rs_stream *stream = rs_names_first(&state->streams); stream;
          stream = rs_names_next(&state->streams, &stream->name))
         for (const rs_node *node = stream->log.head; node; node = node->next)
@@ -104,11 +103,12 @@ static bool plan(saver *save, const rs_state *state, bool tidy) {
     uint64_t total = save->live_bytes, peers[SIZE_CLASSES] = {0};
     uint64_t floor = RS_MAX(total / (MERGE_WIDTH * MERGE_WIDTH), TINY_SEGMENT);
     save->small_size = RS_MAX(RS_MIN(floor, SMALL_SEGMENT), total / SEGMENTS_WANTED);
-    EACH_OLD(old, save) peers[size_class(old->size)] += old->size < save->small_size;
-    EACH_OLD(old, save) {
+    EACH_OLD (old, save) peers[size_class(old->size)] += old->size < save->small_size;
+    EACH_OLD (old, save) {
         bool mostly_dead = 2 * old->live_bytes < old->size - RS_HEADER_SIZE;
         bool crowded = old->size < save->small_size && peers[size_class(old->size)] >= MERGE_WIDTH;
-        old->kept = !tidy || !(mostly_dead || crowded);
+        old->kept = save->manner == RS_SAVE_TIDILY ? !mostly_dead && !crowded
+                                                   : save->manner == RS_SAVE_FRUGALLY;
         old->index = table_count(save);
         if (old->kept && !list_segment(save, old->key.ms, old->size)) return false;
     }
@@ -119,23 +119,8 @@ static rs_segment_listing *newest(const saver *save) {
     return (rs_segment_listing *)save->table.data + table_count(save) - 1;
 }
 
-static rs_status flush(saver *save, rs_error *err) {
-    rs_slice bytes = rs_buf_slice(&save->unwritten);
-    RS_TRY(rs_os_write(&save->file, newest(save)->size - bytes.size, bytes, err));
-    rs_buf_reset(&save->unwritten);
-    return RS_OK;
-}
-
-static rs_status finish_segment(saver *save, rs_error *err) {
-    if (!save->file.dir) return RS_OK;
-    RS_TRY(flush(save, err));
-    rs_fault("checkpoint: segment written");
-    RS_TRY(rs_os_sync(&save->file, err));
-    rs_os_close(&save->file);
-    return RS_OK;
-}
-
-static rs_status locate(void *context, const rs_block *block, rs_location *out, rs_error *err) {
+static rs_status locate(void *context, const rs_stream *stream, rs_block *block, rs_location *out,
+                        rs_error *err) {
     saver *save = context;
     rs_slice bytes = block->sealed.bytes;
     const old_segment *old = find_old(save, block->sealed.segment);
@@ -144,45 +129,50 @@ static rs_status locate(void *context, const rs_block *block, rs_location *out, 
         return RS_OK;
     }
 
-    if (save->file.dir && newest(save)->size >= MERGE_WIDTH * save->small_size)
-        RS_TRY(finish_segment(save, err));
-    if (!save->file.dir) {
+    if (save->manner == RS_SAVE_ELSEWHERE) RS_TRY(rs_block_verify(block, err));
+    rs_segment_writer *writer = &save->writer;
+    if (writer->size >= MERGE_WIDTH * save->small_size) RS_TRY(rs_segment_finish(writer, err));
+    if (!writer->size) {
         rs_header header = {RS_SEGMENT, save->store, ++*save->last_number};
-        if (!list_segment(save, header.number, RS_HEADER_SIZE)) return rs_no_memory(err);
-        RS_TRY(rs_create_numbered(save->dir, &header, &save->file, err));
+        if (!list_segment(save, header.number, 0)) return rs_no_memory(err);
+        RS_TRY(rs_segment_begin(writer, save->dir, &header, err));
     }
-    *out = (rs_location){table_count(save) - 1, newest(save)->size};
-    rs_put_bytes(&save->unwritten, bytes.data, bytes.size);
-    if (save->unwritten.failed) return rs_no_memory(err);
-    newest(save)->size += bytes.size;
-    return save->unwritten.size >= WRITE_SIZE ? flush(save, err) : RS_OK;
+    *out = (rs_location){table_count(save) - 1, writer->size};
+    RS_TRY(rs_segment_add(writer, stream->name.text, bytes, err));
+    newest(save)->size = writer->size;
+    return rs_progress_add(save->progress, bytes.size);
 }
 
 static rs_status write_files(saver *save, const rs_state *state, rs_buf *records,
                              rs_manifest *manifest, rs_error *err) {
+    if (save->progress) save->progress->total += save->live_bytes;
     RS_TRY(rs_snapshot(state, locate, save, records, err));
-    RS_TRY(finish_segment(save, err));
+    if (save->writer.size) RS_TRY(rs_segment_finish(&save->writer, err));
     const rs_segment_listing *table = (const rs_segment_listing *)save->table.data;
     rs_buf_reset(&manifest->segments);
     for (size_t i = 0; i < table_count(save); i++)
         rs_put_bytes(&manifest->segments, &table[i].number, sizeof table[i].number);
     if (manifest->segments.failed) return rs_no_memory(err);
-    manifest->size = records->size;
     return rs_checkpoint_write(save->dir, RS_NEXT_CHECKPOINT_NAME, &manifest->header, table,
-                               table_count(save), rs_buf_slice(records), err);
+                               table_count(save), rs_buf_slice(records),
+                               save->manner == RS_SAVE_FRUGALLY ? 1 : 2, err);
 }
 
-rs_status rs_save(const rs_dir *dir, const rs_state *state, bool tidy,
-                  _Atomic uint64_t *last_number, rs_manifest *manifest, rs_error *err) {
-    saver save = {.dir = dir, .store = manifest->header.store, .last_number = last_number};
+rs_status rs_save(const rs_dir *dir, const rs_state *state, rs_save_manner manner,
+                  _Atomic uint64_t *last_number, rs_manifest *manifest, rs_progress *progress,
+                  rs_error *err) {
+    saver save = {.dir = dir,
+                  .store = manifest->header.store,
+                  .manner = manner,
+                  .progress = progress,
+                  .last_number = last_number};
     rs_buf records = {0};
-    rs_status status = plan(&save, state, tidy) ? write_files(&save, state, &records, manifest, err)
-                                                : rs_no_memory(err);
-    rs_os_close(&save.file);
+    rs_status status =
+        plan(&save, state) ? write_files(&save, state, &records, manifest, err) : rs_no_memory(err);
+    rs_segment_abandon(&save.writer);
     rs_radix_clear(&save.old, NULL, NULL);
     rs_arena_free(&save.arena);
     rs_buf_free(&save.table);
-    rs_buf_free(&save.unwritten);
     rs_buf_free(&records);
     return status;
 }

@@ -23,6 +23,7 @@ void rs_segment_release(rs_segment *segment);
 typedef struct {
     _Atomic uint32_t references;
     bool is_sealed;
+    bool is_gap; /* its one row stands for entries that were lost; see upkeep/gaps.h */
     _Atomic bool verified;
     union {
         rs_rows rows;

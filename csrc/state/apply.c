@@ -64,9 +64,15 @@ static rs_status ask_for_full_review(applier *a) {
 
 /* ---- Focus ---- */
 
+static rs_status stands_at(applier *a, const rs_standing *standing, rs_id id, int64_t count) {
+    return rs_id_equal(standing->id, id) && standing->count == count ? RS_OK : malformed(a);
+}
+
 static rs_status use_stream(applier *a) {
-    rs_state_focus(a->state, rs_names_find(&a->state->streams, rs_get_string(&a->in)));
-    return a->focus->stream ? RS_OK : malformed(a);
+    rs_standing standing = rs_get_stream_standing(&a->in);
+    rs_stream *stream = rs_names_find(&a->state->streams, standing.name);
+    rs_state_focus(a->state, stream);
+    return stream ? stands_at(a, &standing, stream->last_id, stream->entries_added) : malformed(a);
 }
 
 static bool focus_group(applier *a, rs_group *group) {
@@ -75,8 +81,10 @@ static bool focus_group(applier *a, rs_group *group) {
 }
 
 static rs_status use_group(applier *a) {
-    rs_group *group = rs_stream_group(a->focus->stream, rs_get_string(&a->in));
-    return focus_group(a, group) ? RS_OK : malformed(a);
+    rs_standing standing = rs_get_group_standing(&a->in, a->focus->stream);
+    rs_group *group = rs_stream_group(a->focus->stream, standing.name);
+    if (!focus_group(a, group)) return malformed(a);
+    return stands_at(a, &standing, group->cursor, group->entries_read);
 }
 
 static rs_status use_consumer(applier *a) {
@@ -141,22 +149,25 @@ static rs_status rename_stream(applier *a) {
     return RS_OK;
 }
 
-static rs_status copy_stream(applier *a) {
-    rs_stream *source = a->focus->stream;
-    rs_slice key;
-    if (!clear_target(a, &key)) return malformed(a);
-    rs_stream *copy = rs_state_create(a->state, key);
-    if (!copy || !rs_log_copy(&copy->log, &source->log)) return rs_no_memory(a->err);
-    rs_state_wake(a->state, copy);
+rs_status rs_apply_copy(rs_state *state, rs_slice key, const rs_stream *source, rs_error *err) {
+    rs_stream *copy = rs_state_create(state, key);
+    if (!copy || !rs_log_copy(&copy->log, &source->log)) return rs_no_memory(err);
+    rs_state_wake(state, copy);
 
     rs_buf details = {0};
     rs_snapshot_details(source, &details);
-    rs_state_focus(a->state, copy);
-    rs_status status = details.failed ? rs_no_memory(a->err)
-                                      : rs_apply(a->state, rs_buf_slice(&details), NULL, a->err);
-    rs_state_focus(a->state, copy);
+    rs_state_focus(state, copy);
+    rs_status status =
+        details.failed ? rs_no_memory(err) : rs_apply(state, rs_buf_slice(&details), NULL, err);
+    rs_state_focus(state, copy);
     rs_buf_free(&details);
     return status;
+}
+
+static rs_status copy_stream(applier *a) {
+    rs_stream *source = a->focus->stream;
+    rs_slice key;
+    return clear_target(a, &key) ? rs_apply_copy(a->state, key, source, a->err) : malformed(a);
 }
 
 static rs_status expire(applier *a) {
@@ -176,13 +187,6 @@ static inline rs_status count_additions(applier *a, rs_id last, int64_t count) {
     return ask_for_review(a);
 }
 
-RS_INLINE rs_id get_new_id(rs_parser *in, rs_id last) {
-    rs_id delta = rs_get_id(in);
-    rs_id id = {last.ms + delta.ms, delta.ms ? delta.seq : last.seq + delta.seq};
-    if (!rs_id_less(last, id)) rs_parser_fail(in);
-    return id;
-}
-
 RS_INLINE rs_slice get_values(rs_parser *in, uint32_t fields) {
     const uint8_t *start = in->next;
     for (uint32_t left = fields; left; left--) rs_get_string(in);
@@ -198,7 +202,7 @@ RS_INLINE rs_status append(applier *a, const rs_row *row) {
 
 static rs_status add(applier *a) {
     rs_parser in = a->in;
-    rs_row row = {.id = get_new_id(&in, a->focus->stream->last_id),
+    rs_row row = {.id = rs_get_new_id(&in, a->focus->stream->last_id),
                   .names = rs_buf_slice(&a->focus->names)};
     row.values = get_values(&in, a->focus->fields);
     a->in = in;
@@ -211,7 +215,7 @@ static rs_status add_node(applier *a) {
     rs_status status = rs_block_copy_sealed(rs_get_string(&a->in), &block, a->err);
     if (status != RS_OK) return status == RS_CORRUPT ? malformed(a) : status;
     rs_sealed_info info = block->sealed.info;
-    rs_live live = {info.first, info.last, NULL, 0, (uint16_t)info.count, (uint16_t)info.count};
+    rs_live live = rs_all_live(&info);
     status = rs_id_less(stream->last_id, info.first)
                  ? allocated(a, rs_log_append_node(&stream->log, block, &live))
                  : malformed(a);
@@ -414,7 +418,7 @@ static rs_status delay(applier *a) {
 static rs_status admit_delayed(applier *a) {
     rs_stream *stream = a->focus->stream;
     const rs_delayed *entry = rs_delays_next(&stream->delays, NULL);
-    rs_id id = get_new_id(&a->in, stream->last_id);
+    rs_id id = rs_get_new_id(&a->in, stream->last_id);
     if (!entry || a->in.failed) return malformed(a);
     rs_row row = rs_delayed_row(entry, id);
     RS_TRY(append(a, &row));
@@ -520,15 +524,25 @@ static const struct {
     [RS_STATE_VERSION] = {state_version, NOTHING},
 };
 
-rs_status rs_apply(rs_state *state, rs_slice records, const rs_segments *segments, rs_error *err) {
-    rs_focus *focus = &state->focus;
-    applier a = {rs_parse(records), state, focus, segments, err};
-    while (rs_parser_left(&a.in)) {
-        unsigned type = rs_get_byte(&a.in);
-        depth has = focus->consumer ? CONSUMER : focus->group ? GROUP : focus->stream != NULL;
-        bool known = type && type < sizeof HANDLERS / sizeof *HANDLERS;
-        RS_TRY(known && has >= HANDLERS[type].needs ? HANDLERS[type].handle(&a) : malformed(&a));
-        if (a.in.failed) return rs_fail(err, RS_INVALID, "a malformed record of type %u", type);
-    }
+RS_INLINE rs_status apply_next(applier *a) {
+    const rs_focus *focus = a->focus;
+    unsigned type = rs_get_byte(&a->in);
+    depth has = focus->consumer ? CONSUMER : focus->group ? GROUP : focus->stream != NULL;
+    bool known = type && type < sizeof HANDLERS / sizeof *HANDLERS;
+    RS_TRY(known && has >= HANDLERS[type].needs ? HANDLERS[type].handle(a) : malformed(a));
+    if (a->in.failed) return rs_fail(a->err, RS_INVALID, "a malformed record of type %u", type);
     return RS_OK;
+}
+
+rs_status rs_apply(rs_state *state, rs_slice records, const rs_segments *segments, rs_error *err) {
+    applier a = {rs_parse(records), state, &state->focus, segments, err};
+    while (rs_parser_left(&a.in)) RS_TRY(apply_next(&a));
+    return RS_OK;
+}
+
+rs_status rs_apply_one(rs_state *state, rs_parser *in, const rs_segments *segments, rs_error *err) {
+    applier a = {*in, state, &state->focus, segments, err};
+    rs_status status = apply_next(&a);
+    *in = a.in;
+    return status;
 }

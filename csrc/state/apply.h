@@ -20,4 +20,12 @@ typedef struct {
 RS_MUST_CHECK rs_status rs_apply(rs_state *state, rs_slice records, const rs_segments *segments,
                                  rs_error *err);
 
+/* The same for the next record alone. */
+RS_MUST_CHECK rs_status rs_apply_one(rs_state *state, rs_parser *in, const rs_segments *segments,
+                                     rs_error *err);
+
+/* What RS_COPY does, for a key that is not in use. The source may belong to another state. */
+RS_MUST_CHECK rs_status rs_apply_copy(rs_state *state, rs_slice key, const rs_stream *source,
+                                      rs_error *err);
+
 #endif

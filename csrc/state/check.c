@@ -55,16 +55,16 @@ static rs_status broken(const rs_stream *stream, const char *fault, rs_error *er
 }
 
 static void mix(uint64_t *digest, rs_slice bytes) {
-    *digest = rs_siphash(*digest, 0, bytes);
+    if (digest) *digest = rs_siphash(*digest, 0, bytes);
 }
 
-/* Reads every entry into the digest. */
-static rs_status read_entries(rs_stream *stream, uint64_t *digest, rs_error *err) {
+/* Reads the entries from an ID on, into the digest if there is one, and adds up their sizes. */
+static rs_status read_entries(rs_stream *stream, rs_id from, uint64_t *digest, uint64_t *bytes,
+                              rs_error *err) {
     rs_log *log = &stream->log;
     rs_id previous = RS_ID_MIN;
-    uint64_t bytes = 0;
     rs_place place;
-    RS_TRY(rs_log_ceiling(log, RS_ID_MIN, &place, err));
+    RS_TRY(rs_log_ceiling(log, from, &place, err));
     while (place.node) {
         rs_entry entry;
         RS_TRY(rs_log_entry(log, &place, &entry, err));
@@ -74,11 +74,14 @@ static rs_status read_entries(rs_stream *stream, uint64_t *digest, rs_error *err
         mix(digest, (rs_slice){(const uint8_t *)&entry.id, sizeof entry.id});
         mix(digest, entry.names);
         for (uint32_t i = 0; i < entry.fields; i++) mix(digest, entry.values[i]);
-        bytes += rs_entry_raw_size(&entry);
+        *bytes += rs_entry_raw_size(&entry);
         RS_TRY(rs_log_next(log, &place, err));
     }
-    if (log->counts_bytes && log->bytes != bytes) return broken(stream, "its size is wrong", err);
     return RS_OK;
+}
+
+rs_status rs_check_last_node(rs_stream *stream, rs_error *err) {
+    return read_entries(stream, stream->log.tail->live.first, NULL, &(uint64_t){0}, err);
 }
 
 rs_status rs_state_digest(rs_state *state, uint64_t *out, rs_error *err) {
@@ -86,7 +89,10 @@ rs_status rs_state_digest(rs_state *state, uint64_t *out, rs_error *err) {
     mix(&digest, (rs_slice){(const uint8_t *)state->removed, sizeof state->removed});
     for (rs_stream *stream = rs_names_first(&state->streams); stream;
          stream = rs_names_next(&state->streams, &stream->name)) {
-        RS_TRY(read_entries(stream, &digest, err));
+        uint64_t bytes = 0;
+        RS_TRY(read_entries(stream, RS_ID_MIN, &digest, &bytes, err));
+        if (stream->log.counts_bytes && stream->log.bytes != bytes)
+            return broken(stream, "its size is wrong", err);
         rs_buf details = {0};
         rs_put_string(&details, stream->name.text);
         rs_put_varint(&details, stream->version);

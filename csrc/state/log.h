@@ -26,6 +26,11 @@ typedef struct {
     uint16_t head, end, count;
 } rs_live;
 
+static inline rs_live rs_all_live(const rs_sealed_info *info) {
+    uint16_t count = (uint16_t)info->count;
+    return (rs_live){info->first, info->last, NULL, 0, count, count};
+}
+
 static inline bool rs_is_dead(const rs_live *live, uint32_t index) {
     return live->dead && (live->dead[index / 64] >> (index % 64) & 1);
 }
@@ -131,6 +136,7 @@ RS_MUST_CHECK bool rs_log_copy(rs_log *to, const rs_log *from);
 /* Removes every entry <= id. */
 RS_MUST_CHECK rs_status rs_log_trim(rs_log *log, rs_id id, rs_error *err);
 RS_MUST_CHECK rs_status rs_log_delete(rs_log *log, rs_id id, rs_error *err);
+void rs_log_remove_node(rs_log *log, rs_node *node);
 void rs_log_clear(rs_log *log);
 /* Starts or stops counting bytes, which makes each removal look at what it removes. A failure
  * leaves the count wrong. */

@@ -35,7 +35,7 @@ static rs_node *link_node(rs_log *log, rs_block *block, const rs_live *live) {
     return node;
 }
 
-static void unlink_node(rs_log *log, rs_node *node) {
+void rs_log_remove_node(rs_log *log, rs_node *node) {
     rs_nodes *shared = log->shared;
     rs_nodes_dequeue(shared, node);
     rs_nodes_uncache(shared, node);
@@ -187,7 +187,7 @@ rs_status rs_log_trim(rs_log *log, rs_id id, rs_error *err) {
         RS_TRY(rs_log_ceiling(log, id, &keep, err));
     }
     if (keep.node) RS_TRY(subtract_bytes(log, keep.node, keep.node->live.head, keep.index, err));
-    while (log->head != keep.node) unlink_node(log, log->head);
+    while (log->head != keep.node) rs_log_remove_node(log, log->head);
     if (keep.node) advance_head(log, &keep);
     return RS_OK;
 }
@@ -196,10 +196,10 @@ rs_status rs_log_delete(rs_log *log, rs_id id, rs_error *err) {
     rs_place place;
     RS_TRY(rs_log_find(log, id, &place, err));
     rs_node *node = place.node;
-    if (!node) return RS_OK;
+    if (!node || node->block->is_gap) return RS_OK;
     rs_live *live = &node->live;
     if (live->count == 1) {
-        unlink_node(log, node);
+        rs_log_remove_node(log, node);
         return RS_OK;
     }
     if (place.index == live->head) {
@@ -221,5 +221,5 @@ rs_status rs_log_delete(rs_log *log, rs_id id, rs_error *err) {
 }
 
 void rs_log_clear(rs_log *log) {
-    while (log->head) unlink_node(log, log->head);
+    while (log->head) rs_log_remove_node(log, log->head);
 }

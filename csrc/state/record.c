@@ -22,6 +22,26 @@ void rs_record_text(rs_buf *out, rs_record_type type, rs_slice text) {
     rs_put_string(out, text);
 }
 
+static void record_standing(rs_buf *out, rs_record_type type, rs_slice name, uint64_t ms,
+                            uint64_t seq, uint64_t count) {
+    uint8_t *to = rs_buf_reserve(out, 1 + name.size + 4 * RS_VARINT_MAX);
+    if (!to) return;
+    *to = (uint8_t)type;
+    to = rs_write_varint(rs_write_varint(rs_write_string(to + 1, name), ms), seq);
+    out->size = (size_t)(rs_write_varint(to, count) - out->data);
+}
+
+void rs_record_use_stream(rs_buf *out, const rs_stream *stream) {
+    record_standing(out, RS_USE_STREAM, stream->name.text, stream->last_id.ms, stream->last_id.seq,
+                    (uint64_t)stream->entries_added);
+}
+
+void rs_record_use_group(rs_buf *out, const rs_stream *stream, const rs_group *group) {
+    record_standing(out, RS_USE_GROUP, group->name.text,
+                    rs_zigzag((int64_t)(group->cursor.ms - stream->last_id.ms)), group->cursor.seq,
+                    rs_zigzag(group->entries_read));
+}
+
 void rs_record_set_id(rs_buf *out, rs_id last_id, int64_t entries_added, rs_id max_deleted_id) {
     rs_put_byte(out, RS_SET_ID);
     rs_put_id(out, last_id);

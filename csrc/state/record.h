@@ -13,9 +13,11 @@
 #include "state/state.h"
 
 typedef enum {
-    /* Focus */
-    RS_USE_STREAM = 1, /* string key */
-    RS_USE_GROUP,      /* string name */
+    /* Focus. The numbers repeat what is known. They are checked, and after damage they say what
+     * was lost and give later records their starting point. */
+    RS_USE_STREAM = 1, /* string key, id last, entries-added */
+    RS_USE_GROUP,      /* string name, signed ms of its cursor less the last ID's, seq, signed
+                          entries-read */
     RS_USE_CONSUMER,   /* string name */
     RS_USE_NAMES,      /* string packed names */
     /* Keys. What a record creates comes into focus, here and below. */
@@ -90,8 +92,47 @@ static inline void rs_record_numbers(rs_buf *out, rs_record_type type, uint64_t 
     rs_put_varint(out, second);
 }
 
-/* Records that effects and snapshots both write. */
+static inline void rs_record_set_cursor(rs_buf *out, const rs_group *group, rs_id cursor,
+                                        int64_t entries_read) {
+    rs_record_numbers(out, RS_SET_CURSOR, rs_zigzag((int64_t)(cursor.ms - group->cursor.ms)),
+                      cursor.seq);
+    rs_put_signed(out, (int64_t)((uint64_t)entries_read - (uint64_t)group->entries_read));
+}
+
+/* The operands of RS_USE_STREAM and RS_USE_GROUP. */
+typedef struct {
+    rs_slice name;
+    rs_id id;
+    int64_t count;
+} rs_standing;
+
+static inline rs_standing rs_get_stream_standing(rs_parser *in) {
+    rs_standing standing = {.name = rs_get_string(in)};
+    standing.id = rs_get_id(in);
+    standing.count = (int64_t)rs_get_varint(in);
+    return standing;
+}
+
+static inline rs_standing rs_get_group_standing(rs_parser *in, const rs_stream *stream) {
+    rs_standing standing = {.name = rs_get_string(in)};
+    standing.id.ms = stream->last_id.ms + (uint64_t)rs_get_signed(in);
+    standing.id.seq = rs_get_varint(in);
+    standing.count = rs_get_signed(in);
+    return standing;
+}
+
+/* The ID of RS_ADD or RS_ADMIT_DELAYED. */
+RS_INLINE rs_id rs_get_new_id(rs_parser *in, rs_id last) {
+    rs_id delta = rs_get_id(in);
+    rs_id id = {last.ms + delta.ms, delta.ms ? delta.seq : last.seq + delta.seq};
+    if (!rs_id_less(last, id)) rs_parser_fail(in);
+    return id;
+}
+
+/* Records that have more than one writer. */
 void rs_record_text(rs_buf *out, rs_record_type type, rs_slice text);
+void rs_record_use_stream(rs_buf *out, const rs_stream *stream);
+void rs_record_use_group(rs_buf *out, const rs_stream *stream, const rs_group *group);
 void rs_record_set_id(rs_buf *out, rs_id last_id, int64_t entries_added, rs_id max_deleted_id);
 void rs_record_set_retention(rs_buf *out, const rs_limits *limits);
 void rs_record_new_group(rs_buf *out, rs_slice name, rs_id cursor, int64_t entries_read);

@@ -90,7 +90,7 @@ rs_status rs_snapshot(const rs_state *state, rs_locate_fn locate, void *context,
         for (const rs_node *node = stream->log.head; node; node = node->next) {
             if (node->block->is_sealed) {
                 rs_location location;
-                RS_TRY(locate(context, node->block, &location, err));
+                RS_TRY(locate(context, stream, node->block, &location, err));
                 rs_record_map_node(out, node, location);
             } else {
                 write_rows(node, &names, out);

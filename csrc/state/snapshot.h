@@ -5,8 +5,8 @@
 #include "state/record.h"
 
 /* Says where a sealed block is to be found, storing it first if need be. */
-typedef rs_status (*rs_locate_fn)(void *context, const rs_block *block, rs_location *out,
-                                  rs_error *err);
+typedef rs_status (*rs_locate_fn)(void *context, const rs_stream *stream, rs_block *block,
+                                  rs_location *out, rs_error *err);
 
 /* Sealed nodes become references to their locations, and row nodes become their entries. */
 RS_MUST_CHECK rs_status rs_snapshot(const rs_state *state, rs_locate_fn locate, void *context,

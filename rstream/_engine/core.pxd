@@ -252,6 +252,7 @@ cdef extern from "state/state.h" nogil:
 
 cdef extern from "db/effect.h" nogil:
     ctypedef struct rs_txn:
+        rs_error *err
         rs_state *state
 
     int64_t rs_now(rs_txn *txn)

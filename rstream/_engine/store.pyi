@@ -6,7 +6,7 @@ from typing_extensions import Self, disjoint_base
 from rstream._engine.client import Client
 from rstream._engine.commands import Commands
 from rstream._engine.pipeline import Pipeline
-from rstream._types import Name, SyncMode, Text
+from rstream._types import Name, Path, Progress, SyncMode, Text
 
 @disjoint_base
 class Store(Commands[Text]):
@@ -22,6 +22,7 @@ class Store(Commands[Text]):
     def __delitem__(self, name: Name, /) -> None: ...
     def close(self) -> None: ...
     def sync(self) -> None: ...
+    def backup(self, destination: Path, progress: Progress | None = None) -> None: ...
     def pipeline(self, transaction: bool = True, shard_hint: object = None) -> Pipeline[Text]: ...
     def transaction(
         self,

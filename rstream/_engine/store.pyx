@@ -10,6 +10,7 @@ import time
 
 from rstream._engine.client import Client
 from rstream._engine.pipeline import Pipeline
+from rstream._engine.upkeep import back_up
 from rstream._errors import WatchError
 
 
@@ -79,6 +80,14 @@ cdef class Store(Commands):
     def sync(self):
         """Return once a power cut can no longer take back any write made so far, by anyone."""
         self._handle.sync()
+
+    def backup(self, destination, progress=None):
+        """Write the store as it is at one moment to a new or empty directory, while others go on.
+
+        The copy is an ordinary store, verified and synced. If this fails, nothing is left of it.
+        `progress(done, total)` is called now and then, with numbers of bytes.
+        """
+        back_up(self._handle, destination, progress)
 
     def pipeline(self, transaction=True, shard_hint=None):
         """Return a `Pipeline`, which queues commands until `execute` and then syncs once.

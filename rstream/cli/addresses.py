@@ -43,6 +43,13 @@ def open_address(
         raise click.UsageError(str(error)) from None
 
 
+def directory_only(context: click.Context, parameter: click.Parameter, value: str | None) -> Any:
+    """The callback of an argument for which Redis will not do."""
+    if value is not None and (value in ("", ":memory:") or resembles_url(value)):
+        raise click.BadParameter(f"a directory is needed, not {without_password(value)!r}")
+    return value
+
+
 def holds_store(directory: Path) -> bool:
     """True of a damaged one too, but not of some other program's file called "checkpoint"."""
     checkpoint = directory / "checkpoint"

@@ -16,6 +16,8 @@ from rstream.cli.output import hide_passwords, warn
 # Each is the function of that name in the module of that name, imported when it is wanted. A name
 # that Python has taken gets an underscore, as in `exec_`.
 COMMANDS = (
+    "backup",
+    "check",
     "dead-letters",
     "exec",
     "export",

@@ -19,3 +19,10 @@ def progress_bar(
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=total)
         yield lambda done, label: bar.update(task, completed=done, description=label)
+
+
+@contextmanager
+def bytes_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """The same for work that tells its own total, as `Store.backup` does."""
+    with progress_bar(1000) as show:
+        yield lambda done, total: show(1000 * done // max(total, 1), label)

@@ -82,6 +82,11 @@ def frame_ends(journal):
     return ends
 
 
+def labels_start(segment):
+    """Where the nodes end in the bytes of a sound segment."""
+    return int.from_bytes(segment[-12:-4], "little")
+
+
 def disk_usage(path):
     """The bytes allocated to the files of a store, which may be in use."""
     total = 0
