@@ -71,7 +71,7 @@ lint: $(VENV)/.engine $(VENV)/.tools
 	@echo clang-format; $(BIN)/clang-format --dry-run -Werror $(CORE) $(C_TESTS)
 	$(BIN)/python tools/async_stubs.py --check
 	$(BIN)/mypy --strict rstream
-	$(BIN)/python -m mypy.stubtest rstream
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml rstream
 
 format: $(VENV)/.tools
 	$(BIN)/python tools/async_stubs.py
