@@ -1,6 +1,7 @@
 """Timestamps in files: each has one meaning, or is refused."""
 
-from datetime import timezone
+import random
+from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -46,3 +47,41 @@ def test_time_gives_its_millisecond(clock, text, offset):
 def test_time_is_never_guessed(clock, text, message):
     with pytest.raises(ValueError, match=message):
         clock.milliseconds(text)
+    assert clock.all_milliseconds([text]) is None
+
+
+SPELLINGS = [
+    (Clock(), lambda moment: f"{moment.isoformat()}Z"),
+    (Clock(), lambda moment: f"{moment:%Y-%m-%dt%H:%M:%S,%f}999 +0530"),
+    (Clock(), lambda moment: f"{moment:%Y-%m-%d %H:%M}-05"),
+    (PARIS, lambda moment: f"{moment:%Y-%m-%d %H:%M:%S.%f}"[:21]),
+    (PARIS, lambda moment: f"{moment:%Y-%m-%d}"),
+    (Clock(unit="s"), lambda moment: repr(moment.replace(tzinfo=timezone.utc).timestamp())),
+    (Clock(unit="ms"), lambda moment: f"{moment:%j%f}"),
+    (Clock(unit="ns"), lambda moment: f"{moment:1%j%H%M%S%f}999"),
+]
+
+
+@pytest.mark.parametrize(("clock", "spell"), SPELLINGS)
+def test_column_of_times_gives_what_each_does_alone(clock, spell):
+    chance = random.Random(7)
+    steps = (chance.randrange(10**12) // 10**digits * 10**digits for digits in [0, 3, 6] * 20)
+    texts = [spell(datetime(2024, 2, 25) + timedelta(microseconds=step)) for step in steps]
+    assert clock.all_milliseconds(texts).tolist() == list(map(clock.milliseconds, texts))
+    for _ in range(500):
+        text = chance.choice(texts)
+        at = chance.randrange(len(text))
+        pair = [text, text[:at] + chance.choice("0123456789 .:-+Te\u0661") + text[at + 1 :]]
+        if (found := clock.all_milliseconds(pair)) is not None:
+            assert found.tolist() == list(map(clock.milliseconds, pair))
+
+
+def test_column_of_local_times_follows_the_clocks():
+    winter, summer = PARIS.all_milliseconds(["2024-03-01 13:00", "2024-04-01 14:00"])
+    assert (winter, summer) == (NOON, NOON + 31 * 86_400_000)
+    assert PARIS.all_milliseconds(["2024-10-26 02:30", "2024-10-27 02:30"]) is None
+
+
+@pytest.mark.parametrize("bad", ["02-30T00:00:00", "13-01T00:00:00", "02-03T00:00:60"])
+def test_long_column_with_an_impossible_time_is_not_converted(bad):
+    assert Clock().all_milliseconds(["2024-02-03T00:00:00Z"] * 2000 + [f"2024-{bad}Z"]) is None

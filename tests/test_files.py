@@ -196,3 +196,23 @@ def test_regular_json_is_read_as_any_other(pieces):
     for first in '"x"', "5":
         text = f'{{"k": {first}}}\n{{"k": {"".join(pieces)}}}\n'
         assert outcome(text) == outcome("\n" + text)  # a blank line makes it irregular
+
+
+def outcome_of(text):
+    source = Source(name="in.csv", format="csv", delimiter=",", header_line=1)
+    events = []
+    try:
+        for batch in source.batches(io.BufferedReader(io.BytesIO(text.encode()))):
+            events += zip(batch.lines, batch.events(), strict=True)
+    except RowError as error:
+        return events, error.line
+    return events, None
+
+
+@given(
+    st.sampled_from(["a", "a,b", "a,,b"]),
+    st.lists(st.sampled_from(["a", "b", " ", ",", "\n", "\r", "\r\n", "1,2\n", "1,,2\n"])),
+)
+def test_csv_is_read_the_same_with_a_quote_in_it_as_without(header, pieces):
+    text = f"{header}\n{''.join(pieces)}"
+    assert outcome_of(text) == outcome_of(text + '\n""')

@@ -2,13 +2,14 @@
 
 import os
 import signal
-import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 import click
 
 from rstream.cli.addresses import open_address
 from rstream.cli.output import say, warn
+from rstream.cli.progress import progress_bar
 from rstream.cli.replies import as_json
 from rstream.migration import FEATURES, Migration, Observer
 
@@ -58,34 +59,33 @@ def migrate(
 
 
 class _Display(Observer):
-    """Progress bars on a terminal, and notes anywhere."""
+    """A progress bar on a terminal, and notes anywhere."""
 
     def __init__(self, *, verifies: bool, json: bool) -> None:
-        from rich.console import Console  # not for `rstream --help`, which imports every command
-        from rich.progress import MofNCompleteColumn, Progress
-
+        self._verifies = verifies
         self._json = json
-        self._bars = Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            console=Console(stderr=True),
-            transient=True,
-        )
-        self._copying = self._bars.add_task("copying")
-        self._verifying = self._bars.add_task("verifying", visible=verifies)
+        self._bar = ExitStack()
+        self._show: Callable[[int, str], None] = lambda done, label: None
+        self._copied = self._verified = 0
         self.is_stopping = False
 
     def planned(self, entries: int, present: int) -> None:
-        self._bars.update(self._copying, total=entries, completed=min(present, entries))
-        self._bars.update(self._verifying, total=entries)
-        if sys.stderr.isatty():
-            self._bars.start()
+        self.close()
+        self._show = self._bar.enter_context(progress_bar(entries * (1 + self._verifies)))
+        self._copied = min(present, entries)
+        self._update()
 
     def copied(self, entries: int) -> None:
-        self._bars.advance(self._copying, entries)
+        self._copied += entries
+        self._update()
 
     def verified(self, entries: int) -> None:
-        self._bars.advance(self._verifying, entries)
+        self._verified += entries
+        self._update()
+
+    def _update(self) -> None:
+        label = f"copied {self._copied:,}" + f", verified {self._verified:,}" * self._verifies
+        self._show(self._copied + self._verified, label)
 
     def caught_up(self) -> None:
         self.close()
@@ -97,8 +97,7 @@ class _Display(Observer):
         warn(f"rstream: {message}")
 
     def close(self) -> None:
-        if self._bars.live.is_started:
-            self._bars.stop()
+        self._bar.close()
 
     def _stop(self, number: int, frame: object) -> None:
         """Let the first signal end the run after a last round, and a second one at once."""

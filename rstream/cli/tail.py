@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
@@ -11,22 +11,21 @@ import click
 from rstream.cli.addresses import open_address
 from rstream.cli.output import has_reader, say, warn
 from rstream.cli.replies import Entry, as_json, as_lines, entry_from, quoted
-from rstream.cli.sending import send
+from rstream.migration.endpoint import Endpoint
+from rstream.migration.entries import id_of, pages
 
 _DEFAULT_LINES = 10
-_PAGE = 1000  # entries
-_PAGE_BYTES = 4 << 20
 _WAIT_MS = 250  # between looks at whether anyone still reads the output
-_BEFORE_ALL = b"0-0"
+_BEFORE_ALL = "0-0"
 _LARGEST_PART = 2**64 - 1
-_AFTER_ALL = b"%d-%d" % (_LARGEST_PART, _LARGEST_PART)
+_AFTER_ALL = f"{_LARGEST_PART}-{_LARGEST_PART}"
 
 
-def _parse_id(text: str) -> bytes:
+def _parse_id(text: str) -> str:
     parts = re.fullmatch(r"([0-9]{1,20})(?:-([0-9]{1,20}))?", text)
     if parts is None or max(map(int, parts.groups("0"))) > _LARGEST_PART:
         raise click.BadParameter(f"{text!r} is not an ID, such as 1798790400000-0")
-    return b"%d-%d" % tuple(map(int, parts.groups("0")))
+    return "{}-{}".format(*map(int, parts.groups("0")))
 
 
 @click.command()
@@ -43,7 +42,7 @@ def _parse_id(text: str) -> bytes:
 @click.option("-f", "--follow", is_flag=True, help="Go on with new entries, until Ctrl-C.")
 @click.option("--json", is_flag=True, help="Print each entry as a JSON object.")
 def tail(
-    *, store: str, stream: bytes, lines: int | None, after: bytes | None, follow: bool, json: bool
+    *, store: str, stream: bytes, lines: int | None, after: str | None, follow: bool, json: bool
 ) -> None:
     """Print the last entries of a stream, one to a line.
 
@@ -59,15 +58,16 @@ def tail(
         raise click.UsageError("give either --lines or --after")
     show = as_json if json else _as_line
     with closing(open_address(store, create=False)) as client:
+        endpoint = Endpoint(client)
         if not client.exists(stream):
             _report_absence(client, stream, follow)
             after = after or _BEFORE_ALL
         elif after is None:
-            after = _id_before_last(client, stream, _DEFAULT_LINES if lines is None else lines)
+            after = _id_before_last(endpoint, stream, _DEFAULT_LINES if lines is None else lines)
         if not follow:
-            _print(client, stream, after, _id_before_last(client, stream, 0), show)
+            _print(endpoint, stream, after, _id_before_last(endpoint, stream, 0), show)
         while follow:
-            after = _print(client, stream, after, _AFTER_ALL, show)
+            after = _print(endpoint, stream, after, _AFTER_ALL, show)
             while not client.xread({stream: after}, count=1, block=_WAIT_MS):
                 if not has_reader():
                     raise BrokenPipeError
@@ -86,35 +86,21 @@ def _report_absence(client: Any, stream: bytes, follow: bool) -> None:
     warn(f"rstream: {complaint} yet; waiting for it")
 
 
-def _id_before_last(client: Any, stream: bytes, count: int) -> bytes:
+def _id_before_last(endpoint: Endpoint, stream: bytes, count: int) -> str:
     """Return the ID of the entry that comes before the last `count`."""
-    for page in _pages(client, "XREVRANGE", stream, b"+", b"-"):
+    for page in pages(endpoint, stream, "+", "-", backwards=True):
         if count < len(page):
-            return page[count].id
+            return str(id_of(page[count]))
         count -= len(page)
     return _BEFORE_ALL
 
 
 def _print(
-    client: Any, stream: bytes, after: bytes, last: bytes, show: Callable[[Entry], str]
-) -> bytes:
+    endpoint: Endpoint, stream: bytes, after: str, last: str, show: Callable[[Entry], str]
+) -> str:
     """Return the ID from which to go on."""
     if after != _AFTER_ALL:
-        for page in _pages(client, "XRANGE", stream, b"(" + after, last):
-            say(*map(show, page))
-            after = page[-1].id
+        for page in pages(endpoint, stream, f"({after}", last):
+            say(*(show(entry_from(each)) for each in page))
+            after = str(id_of(page[-1]))
     return after
-
-
-def _pages(
-    client: Any, name: str, stream: bytes, start: bytes, end: bytes
-) -> Iterator[list[Entry]]:
-    """Pages start at one entry, and grow only while the entries are small."""
-    count = 1
-    while reply := send(client, [name, stream, start, end, "COUNT", count]):
-        yield [entry_from(each) for each in reply]
-        if len(reply) < count or reply[-1][0] == end:
-            return
-        start = b"(" + reply[-1][0]
-        size = sum(sum(map(len, fields)) for _, fields in reply)
-        count = max(min(4 * count, _PAGE, count * _PAGE_BYTES // max(size, 1)), 1)

@@ -29,6 +29,8 @@ class Table:
         return len(self.lines)
 
     def __getitem__(self, part: slice) -> "Table":
+        if part.indices(len(self)) == (0, len(self), 1):
+            return self
         return Table(self.lines[part], {name: each[part] for name, each in self.columns.items()})
 
     def events(self) -> Iterable[Event]:
@@ -52,7 +54,7 @@ class Table:
             values[start :: len(self.columns)] = column
         return _spell_names(self.columns).encode() * len(self), _terminated(values)
 
-    def add_to(self, pipeline: Any, stream: bytes, ids: Sequence[str] | None) -> None:
+    def add_to(self, pipeline: Any, stream: bytes, ids: Any | None) -> None:
         pipeline.xadd_columns(stream, self.columns, ids=ids)
 
 
@@ -89,7 +91,7 @@ class Rows:
         texts = [each if isinstance(each, str) else each.hex() for each in values]
         return "".join(map(_spell_names, self.rows)).encode(), _terminated(texts)
 
-    def add_to(self, pipeline: Any, stream: bytes, ids: Sequence[str] | None) -> None:
+    def add_to(self, pipeline: Any, stream: bytes, ids: Any | None) -> None:
         pipeline.xadd_many(stream, self.rows, ids=ids)
 
 

@@ -7,24 +7,26 @@ and it tells `426` from `426.0`.
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from operator import itemgetter
+from typing import TypeVar
 
 from rstream import DataError
 from rstream.files.batches import first_repeated
 from rstream.migration.endpoint import Endpoint
-from rstream.migration.entries import Entry
+from rstream.migration.entries import Entry, PageSize, pages
 
-# XRANGE limits no bytes, so a page is sized by the one before, and is never long.
-_PAGE_ENTRIES = 256
+_PAGE_ENTRIES = 256  # few, as the entries may suddenly be far larger than those before
 _BLOCK_ENTRIES = 4096
 _MOST_BYTES = 4 << 20
-_GROWTH = 4
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
     """The entries of a block that have the same names in the same order."""
 
-    positions: list[int]  # in the block
+    positions: Sequence[int]  # in the block
     ids: list[str]
     columns: dict[str, Sequence[bytes]]
 
@@ -46,13 +48,19 @@ class Block:
     length: int
     groups: list[Group]
 
+    def ordered(self, items_by_group: Iterable[Iterable[_Item]]) -> list[_Item]:
+        """Take an item for each entry of each group, and put them in the stream's order."""
+        items = list(chain.from_iterable(items_by_group))
+        if len(self.groups) == 1:
+            return items
+        ordered = items.copy()
+        positions = chain.from_iterable(group.positions for group in self.groups)
+        for position, item in zip(positions, items, strict=True):
+            ordered[position] = item
+        return ordered
+
     def joined(self, lines_by_group: Iterable[Iterable[str]]) -> bytes:
-        """Return a line for each entry, put back in the stream's order."""
-        ordered = [""] * (self.length + 1)
-        for group, lines in zip(self.groups, lines_by_group, strict=True):
-            for position, line in zip(group.positions, lines, strict=True):
-                ordered[position] = line
-        return "\n".join(ordered).encode()
+        return "\n".join([*self.ordered(lines_by_group), ""]).encode()
 
 
 def read_blocks(
@@ -60,20 +68,14 @@ def read_blocks(
 ) -> Iterator[Block]:
     """With `fields`, leave out all others, and the entries that have none of them."""
     entries: list[Entry] = []
-    count, size = 1, 0
-    while True:
-        (page,) = endpoint.run(stream, ("XRANGE", stream, start, end, "COUNT", count))
-        page_size = sum(map(len, chain.from_iterable([pairs for _, pairs in page])))
-        entries += page
-        size += page_size
-        is_last = len(page) < count or page[-1][0].decode() == end
-        if is_last or size >= _MOST_BYTES or len(entries) >= _BLOCK_ENTRIES:
-            yield _block(entries if fields is None else _narrowed(entries, fields))
-            entries, size = [], 0
-        if is_last:
-            return
-        start = f"({page[-1][0].decode()}"
-        count = max(min(count * _GROWTH, count * _MOST_BYTES // (page_size + 1), _PAGE_ENTRIES), 1)
+    size, full_at = PageSize(_PAGE_ENTRIES), _MOST_BYTES
+    for page in pages(endpoint, stream, start, end, size=size):
+        entries += page if fields is None else _narrowed(page, fields)
+        if entries and (size.bytes_read >= full_at or len(entries) >= _BLOCK_ENTRIES):
+            yield _block(entries)
+            entries, full_at = [], size.bytes_read + _MOST_BYTES
+    if entries:
+        yield _block(entries)
 
 
 def _narrowed(entries: list[Entry], fields: Collection[bytes]) -> list[Entry]:
@@ -86,14 +88,24 @@ def _narrowed(entries: list[Entry], fields: Collection[bytes]) -> list[Entry]:
 
 
 def _block(entries: list[Entry]) -> Block:
+    if whole := _group(entries, range(len(entries))):
+        return Block(len(entries), [whole])
     positions: dict[tuple[bytes, ...], list[int]] = {}
     for position, (_, pairs) in enumerate(entries):
         positions.setdefault(tuple(pairs[::2]), []).append(position)
-    return Block(len(entries), [_group(entries, *each) for each in positions.items()])
+    groups = (_group([entries[at] for at in each], each) for each in positions.values())
+    return Block(len(entries), list(filter(None, groups)))
 
 
-def _group(entries: list[Entry], raw_names: tuple[bytes, ...], positions: list[int]) -> Group:
-    ids = [entries[position][0].decode() for position in positions]
+def _group(entries: list[Entry], positions: Sequence[int]) -> Group | None:
+    """Return None unless all have the same names."""
+    rows = list(map(itemgetter(1), entries))
+    if len(set(map(len, rows))) > 1:
+        return None
+    raw_names, width, cells = rows[0][::2], len(rows[0]), list(chain.from_iterable(rows))
+    if cells[::2] != raw_names * len(rows):
+        return None
+    ids = list(map(bytes.decode, map(itemgetter(0), entries)))
     elsewhere = "which no format here can hold; `rstream migrate` can copy it"
     try:
         names = list(map(bytes.decode, raw_names))
@@ -101,7 +113,7 @@ def _group(entries: list[Entry], raw_names: tuple[bytes, ...], positions: list[i
         raise _refusal(ids[0], error.object, f"has a name that is not UTF-8, {elsewhere}") from None
     if (repeated := first_repeated(names)) is not None:
         raise _refusal(ids[0], repeated, f"comes twice, {elsewhere}")
-    columns = zip(*[entries[position][1][1::2] for position in positions], strict=True)
+    columns = [cells[start::width] for start in range(1, width, 2)]
     return Group(positions, ids, dict(zip(names, columns, strict=True)))
 
 

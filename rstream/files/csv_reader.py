@@ -39,6 +39,25 @@ class _Layout(NamedTuple):
             lines, delimiter=self.delimiter, skipinitialspace=self.padded, strict=True
         )
 
+    def columns(self, lines: list[str]) -> list[Sequence[str]] | None:
+        """Return what `parse` does, transposed, if each line is a row and all are as wide."""
+        text, delimiter = "".join(lines), self.delimiter
+        if self.padded or '"' in text:
+            try:
+                columns: list[Sequence[str]] = list(zip(*self.parse(lines), strict=True))
+            except (csv.Error, ValueError):
+                return None
+            return columns if columns and len(columns[0]) == len(lines) else None
+        # Without quotes one split finds every cell, and each line's end as a cell of its own.
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        cells = text.removesuffix("\n").replace("\n", f"{delimiter}\n{delimiter}").split(delimiter)
+        width = lines[0].count(delimiter) + 1
+        ends = cells[width :: width + 1]
+        if len(cells) + 1 != len(lines) * (width + 1) or ends.count("\n") != len(ends):
+            return None
+        return [cells[start :: width + 1] for start in range(width)]
+
 
 def read_csv(
     lines: Lines,
@@ -92,6 +111,12 @@ def _filled(cells: list[str]) -> int:
     return sum(map(bool, map(str.strip, cells)))
 
 
+def _has_blank_row(columns: list[Sequence[str]]) -> bool:
+    if any(all(map(str.strip, cells)) for cells in columns):
+        return False
+    return not all(map(str.strip, map("".join, zip(*columns, strict=True))))
+
+
 def _find_layout(sample: list[str], delimiters: str, may_have_titles: bool) -> _Layout:
     """Choose the delimiter under which most rows are as wide as their header."""
     best, best_fit = _Layout(delimiters[0]), (0, 0)
@@ -140,19 +165,17 @@ class _Body:
         """Return the columns of lines that are each a row with nothing special about it."""
         if self._has_absent:
             return None
-        try:
-            rows = list(self._layout.parse(chunk))
-            columns = list(zip(self._names, zip(*rows, strict=True), strict=True))
-        except (csv.Error, ValueError):
+        columns = self._layout.columns(chunk)
+        if columns is None or len(columns) != len(self._names):
             return None
+        named = list(zip(self._names, columns, strict=True))
         if (
-            len(rows) != len(chunk)
-            or self._header in rows
-            or any(not name and any(cells) for name, cells in columns)
-            or not any(all(map(str.strip, cells)) for _, cells in columns)  # a row may be blank
+            (self._header[0] in columns[0] and tuple(self._header) in zip(*columns, strict=True))
+            or any(not name and any(cells) for name, cells in named)
+            or _has_blank_row(columns)
         ):
             return None
-        return {name: self._texts(cells) for name, cells in columns if name}
+        return {name: self._texts(cells) for name, cells in named if name}
 
     def _texts(self, cells: Sequence[str]) -> Sequence[str]:
         return list(map(unguard, cells)) if self._is_export and "'" in "".join(cells) else cells

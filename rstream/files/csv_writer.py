@@ -8,7 +8,7 @@ from typing import IO
 
 from rstream.files.blocks import Block, Group
 from rstream.files.formats import EMPTY_COLUMN, ID_COLUMN
-from rstream.files.formulas import guard, needs_guard
+from rstream.files.formulas import any_needs_guard, guard
 
 # Every delimiter that a spreadsheet may split at, which the `csv` module cannot be told to quote.
 _needs_quotes = re.compile(r'[",;\t|\r\n]').search
@@ -50,7 +50,7 @@ class CsvWriter:
         return map(self._delimiter.join, zip(*columns, strict=False))
 
     def _cells(self, texts: Sequence[str]) -> Sequence[str]:
-        if not self._is_raw and any(map(needs_guard, set(texts))):
+        if not self._is_raw and any_needs_guard(texts):
             texts = list(map(guard, texts))
         if _needs_quotes("".join(texts)):
             return [_quoted(text) if _needs_quotes(text) else text for text in texts]

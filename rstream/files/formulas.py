@@ -5,13 +5,20 @@ in front already, which is what makes `unguard` certain. Numbers and a lone sign
 """
 
 import re
+from collections.abc import Sequence
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 # The last four are the full-width forms, which East Asian spreadsheets also take.
-_STARTS_FORMULA = r"'*(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
+_SIGNS = r"=+\-@\uff1d\uff0b\uff0d\uff20"
+_STARTS_FORMULA = rf"'*(?:[\t\r]|\s*[{_SIGNS}])"
+_has_suspect = re.compile(rf"\0['\s{_SIGNS}]").search
 
 needs_guard = re.compile(rf"(?={_STARTS_FORMULA})(?!(?:{NUMBER.pattern}|[-+])\Z)").match
+
+
+def any_needs_guard(texts: Sequence[str]) -> bool:
+    return bool(_has_suspect("\0" + "\0".join(texts))) and any(map(needs_guard, set(texts)))
 
 
 def guard(text: str) -> str:

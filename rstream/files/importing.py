@@ -29,7 +29,10 @@ class Tally:
 
 
 class Import:
-    """One run. `path` is empty for a pipe, and `again` disregards earlier runs."""
+    """One run. `path` is empty for a pipe.
+
+    `again` disregards earlier runs, and `is_new_file` only that they had the same path.
+    """
 
     def __init__(
         self,
@@ -40,6 +43,7 @@ class Import:
         *,
         path: bytes,
         again: bool,
+        is_new_file: bool = False,
     ) -> None:
         self._endpoint = Endpoint(client)
         self._is_store = isinstance(client, Store)
@@ -53,6 +57,7 @@ class Import:
         self._numbering = numbering
         self._path = path
         self._is_forced = again
+        self._is_new_file = is_new_file
         self._start = b""
         self._digest = Digest()  # of the rows that are in the stream
         self._receipt: Receipt | None = None
@@ -83,18 +88,18 @@ class Import:
         if receipts:
             self._seen = receipts[-1].id
         found = latest.pop(self._start, None)
-        begun = [
-            each
-            for each in latest.values()
-            if self._path and each.path == self._path and not each.is_complete
-        ]
+        namesakes = [each for each in latest.values() if self._path and each.path == self._path]
         if self._is_forced:
             # What --again began, the same command finishes.
             found = found if found and found.is_forced and not found.is_complete else None
-        elif begun and not found:
-            raise self._changed(begun[0])
+        elif namesakes and not found and not self._is_new_file:
+            raise DataError(
+                f"the stream has {namesakes[-1].rows:,} rows from a file of this name that had "
+                "another first row. If this is that file, edited, undo the change or delete the "
+                "stream; if all its rows are new, use --new-file"
+            )
         self._receipt = found
-        kept = {found, *latest.values()} - set(begun if self._is_forced else ())
+        kept = {found, *latest.values()}
         self._outdated = [each.id for each in receipts if each not in kept]
 
     def _not_yet_imported(
@@ -119,9 +124,9 @@ class Import:
         if receipt.is_forced and not receipt.is_complete:
             way = f"delete the key {self._key.decode(errors='replace')!r}"
         return DataError(
-            f"the stream has {receipt.rows:,} rows from a file with this one's name or first row, "
-            "but this one does not start with all of them. Undo the change to those rows, or "
-            f"delete the stream, or {way} to add every row regardless"
+            f"the stream has {receipt.rows:,} rows from a file with the same first row, but this "
+            "one does not start with all of them. If this is that file, edited, undo the change "
+            f"or delete the stream; if all its rows are new, {way}"
         )
 
     # ---- Writing ----
@@ -203,7 +208,9 @@ class Import:
         if self._is_store:
             numbered.batch.add_to(pipeline, self._stream, numbered.ids)
             return
-        for id, event in zip(numbered.ids or repeat("*"), numbered.batch.events(), strict=False):
+        given = numbered.ids
+        ids = repeat("*") if given is None else (f"{ms}-{seq}" for ms, seq in given.tolist())
+        for id, event in zip(ids, numbered.batch.events(), strict=False):
             pipeline.execute_command("XADD", self._stream, id, *chain(*event.items()))
 
     def _receipt_for(
@@ -217,7 +224,7 @@ class Import:
             rows=digest.rows,
             digest=digest.value,
             added=stream.added + len(rows),
-            latest=int(ids[len(rows) - 1].partition("-")[0]) if ids else stream.last.ms,
+            latest=stream.last.ms if ids is None else int(ids["ms"][len(rows) - 1]),
             is_forced=self._is_forced,
         )
 

@@ -87,11 +87,9 @@ class ParquetWriter:
                 writer.write_table(pa.concat_tables(waiting))
 
     def _array(self, block: Block, name: str) -> Any:
-        ordered: list[Any] = [None] * block.length
-        for group in block.groups:
-            values = group.ids if name == ID_COLUMN else group.columns.get(name, ())
-            for position, value in zip(group.positions, values, strict=False):
-                ordered[position] = value
         if name == ID_COLUMN:
-            return pa.array(ordered, pa.string())
-        return self._kinds[name][0].array(ordered)
+            return pa.array(block.ordered(group.ids for group in block.groups), pa.string())
+        parts: Iterable[Sequence[bytes | None]] = (
+            group.columns.get(name) or [None] * len(group.ids) for group in block.groups
+        )
+        return self._kinds[name][0].array(block.ordered(parts))

@@ -14,6 +14,8 @@ from rstream.files.batches import Batch
 from rstream.migration.endpoint import Command, Endpoint, as_map
 from rstream.migration.entries import ZERO, Id, pages
 
+PREFIX = b"rstream:import:"
+
 
 class Digest:
     """Of some rows, however they were split into batches."""
@@ -96,7 +98,7 @@ class Receipt:
 
 
 def key_for(endpoint: Endpoint, stream: bytes) -> bytes:
-    return b"rstream:import:" + endpoint.tag(stream) + b":" + stream
+    return PREFIX + endpoint.tag(stream) + b":" + stream
 
 
 def read_receipts(endpoint: Endpoint, key: bytes, after: bytes = b"0-0") -> list[Receipt]:

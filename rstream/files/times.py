@@ -1,14 +1,21 @@
 """From the text of a timestamp to milliseconds since 1970, with nothing guessed."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone, tzinfo
 from fractions import Fraction
+from typing import Any
+
+from rstream._ids import import_numpy
 
 UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}  # in nanoseconds
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MILLISECOND = timedelta(milliseconds=1)
+_DAY = 86_400_000
+_LONGEST_PLAIN_TEXT = 40
+_MOST_DIGITS = 18  # of an int64
 _YEAR_10000 = 253_402_300_800_000
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{0,30})?([eE][-+]?[0-9]{1,2})?")
 _ISO = re.compile(
@@ -38,6 +45,56 @@ class Clock:
         if result < 0:
             raise ValueError("is before 1970, where IDs start; import without --time-column")
         return result
+
+    def all_milliseconds(self, texts: Sequence[Any]) -> Any | None:
+        """Return what `milliseconds` does for each text, as an array and many times as fast.
+
+        None leaves it to that method: some text is bad, or not spelled as plainly as programs do.
+        """
+        numpy = import_numpy()
+        try:
+            lengths = numpy.fromiter(map(len, texts), "i8", len(texts))
+            if self.format is not None or not 0 < lengths.max() <= _LONGEST_PLAIN_TEXT:
+                return None
+            characters = numpy.frombuffer("".join(texts).encode("ascii"), "u1")
+            starts = lengths.cumsum() - lengths
+            result = numpy.empty(len(texts), "i8")
+            for length in numpy.flatnonzero(numpy.bincount(lengths)):
+                (chosen,) = (lengths == length).nonzero()
+                windows = numpy.lib.stride_tricks.sliding_window_view(characters, length)
+                result[chosen] = self._alike(texts[chosen[0]], windows[starts[chosen]])
+        except (TypeError, ValueError, OverflowError):
+            return None
+        return result if result.min() >= 0 and result.max() < _YEAR_10000 else None
+
+    def _alike(self, model: str, rows: Any) -> Any:
+        """Convert rows of ASCII codes, if they differ from the first, `model`, only in digits."""
+        first = self.milliseconds(model)
+        is_digit = rows - ord("0") < 10  # unsigned
+        if not ((rows == rows[0]) | (is_digit & is_digit[0])).all():
+            raise ValueError("spelled in several ways")
+        if self.unit is not None and re.fullmatch(r"[0-9]+\.?[0-9]*", model):
+            # The digits down to the millisecond's, which may lie beyond those written.
+            places = len(model.partition(".")[0]) + len(str(UNITS[self.unit])) - len(str(10**6))
+            if not 0 < places <= _MOST_DIGITS:
+                raise ValueError("too small or too large")
+            return _number(rows[:, is_digit[0]], 0, places)
+        if not (parts := _ISO.fullmatch(model)):
+            raise ValueError("padded, or with an exponent")
+        end = max(parts.end(1), parts.end(2), parts.end(3))  # of the local time
+        if (rows[:, end:] != rows[0, end:]).any():
+            raise ValueError("with several offsets")
+        local = _local_milliseconds(rows[:, :end])
+        if end < len(model):
+            return local + (first - local[0])
+        days, places = import_numpy().unique(local // _DAY, return_inverse=True)
+        return local - import_numpy().array(list(map(self._offset_on, days.tolist())))[places]
+
+    def _offset_on(self, day: int) -> int:
+        """Return the zone's, in milliseconds, on a day when the clocks did not change."""
+        midnights = (self._placed(datetime(1970, 1, 1) + timedelta(day + n)) for n in (0, 1))
+        (offset,) = {each.utcoffset() or timedelta() for each in midnights}
+        return offset // _MILLISECOND
 
     def _parse(self, text: str) -> datetime:
         if self.format is not None:
@@ -71,3 +128,21 @@ class Clock:
                 "offset, as in +01:00"
             )
         return moment
+
+
+def _number(rows: Any, start: int, places: int) -> Any:
+    """Read so many ASCII digits of each row. Any beyond the row's end are zeros."""
+    digits = (rows[:, start : start + places] - ord("0")).astype("i8")
+    return digits @ 10 ** (places - 1 - import_numpy().arange(digits.shape[1]))
+
+
+def _local_milliseconds(rows: Any) -> Any:
+    """Read rows such as 2024-03-01T12:00:00.000. NumPy's own parser may crash on a bad one."""
+    month, day, hour, minute, second = (_number(rows, at, 2) for at in (5, 8, 11, 14, 17))
+    months = ((_number(rows, 0, 4) - 1970) * 12 + month - 1).astype("M8[M]")
+    dates = months.astype("M8[D]") + (day - 1).astype("m8[D]")
+    is_date = (month >= 1) & (month <= 12) & (dates.astype("M8[M]") == months)
+    if not (is_date & (hour < 24) & (minute < 60) & (second < 60)).all():
+        raise ValueError("no such time")
+    seconds = (hour * 60 + minute) * 60 + second
+    return dates.astype("i8") * _DAY + seconds * 1000 + _number(rows, 20, 3)

@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from rstream.migration.endpoint import Endpoint
@@ -46,26 +48,37 @@ def reach(rows: Sequence[Row], asked: int, end: Id) -> Id:
 class PageSize:
     """How many entries to ask for next. XRANGE limits no bytes, so this goes by the last page."""
 
-    def __init__(self) -> None:
-        self.count = _GROWTH
+    def __init__(self, most: int = _MOST_ENTRIES) -> None:
+        self._most = most
+        self.count = 1
+        self.bytes_read = 0  # about, in all the pages
 
     def learn(self, page: list[Entry]) -> None:
-        size = sum(sum(map(len, fields), len(fields)) for _, fields in page)
-        fitting = max(_MOST_BYTES * len(page) // size, 1) if page else _MOST_ENTRIES
-        self.count = min(fitting, self.count * _GROWTH, _MOST_ENTRIES)
+        texts = list(chain.from_iterable(map(itemgetter(1), page)))
+        size = sum(map(len, texts), len(texts))
+        fitting = max(_MOST_BYTES * len(page) // size, 1) if page else self._most
+        self.count = min(fitting, self.count * _GROWTH, self._most)
+        self.bytes_read += size
 
 
 def pages(
-    endpoint: Endpoint, key: bytes, start: str, end: str, *, backwards: bool = False
+    endpoint: Endpoint,
+    key: bytes,
+    start: str,
+    end: str,
+    *,
+    backwards: bool = False,
+    size: PageSize | None = None,
 ) -> Iterator[list[Entry]]:
     """Yield the entries between two bounds as XRANGE or XREVRANGE takes them. No page is empty."""
-    size = PageSize()
+    size = size or PageSize()
     name = "XREVRANGE" if backwards else "XRANGE"
     while True:
         (page,) = endpoint.run(key, (name, key, start, end, "COUNT", size.count))
+        is_last = len(page) < size.count
+        size.learn(page)
         if page:
             yield page
-        if len(page) < size.count or str(id_of(page[-1])) == end:
+        if is_last or str(id_of(page[-1])) == end:
             return
         start = f"({id_of(page[-1])}"
-        size.learn(page)

@@ -27,7 +27,7 @@ class RestlessError(MigrationError):
         )
 
 
-class OvertakenError(Exception):
+class OvertakenError(Error):
     """A stream or a group went away in the middle of a step, which has to be planned again."""
 
 

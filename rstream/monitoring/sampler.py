@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Protocol
 
+from rstream.files import receipts
 from rstream.monitoring.from_store import StoreSource, answers_surveys
 from rstream.monitoring.sample import Sample, Storage, Stream
 from rstream.workers.backend import Backend
@@ -35,7 +36,8 @@ class Sampler:
         A stream, group or consumer that comes or goes meanwhile may be left out.
         """
         taken_at = time.monotonic()
-        streams = self._source.streams(self._pattern)
+        found = self._source.streams(self._pattern)
+        streams = {name: found[name] for name in found if not name.startswith(receipts.PREFIX)}
         return Sample(taken_at, streams, _count_dead_letters(streams), self._source.storage())
 
     @cached_property

@@ -16,6 +16,7 @@ from rstream import StreamFullError
 from rstream.files.batches import Table
 from rstream.files.importing import Import, Tally
 from rstream.files.numbering import Numbering
+from rstream.monitoring import Sampler
 from support.cli import RSTREAM, on_a_terminal, output_of, run_rstream, running_rstream
 from support.serving import serving
 from support.waiting import PATIENCE, wait_until
@@ -132,8 +133,22 @@ def test_each_file_is_remembered_until_the_stream_is_deleted(store):
     assert add_in_process(store, [1, 2]).imported == 2
 
 
-@pytest.mark.parametrize("changed", ["n,v\n0,a\n7,b\n2,c\n", "n,v\n7,a\n1,b\n2,c\n"])
-def test_change_to_imported_rows_is_refused_until_asked_again(local, load, changed):
+@pytest.mark.parametrize("edited", ["n,v\n7,a\n1,b\n", "n,v\n7,c\n0,a\n1,b\n", "n,w\n0,a\n1,b\n"])
+def test_file_edited_at_its_start_is_not_added_twice(local, load, edited):
+    load(local, "n,v\n0,a\n1,b\n")
+    result = load(local, edited)
+    assert (result.returncode, numbers(local)) == (1, [0, 1])
+    assert "--new-file" in result.stderr
+
+
+def test_new_file_under_an_old_name_is_added_once(local, load):
+    for content in "n,v\n0,a\n", "n,v\n1,b\n", "n,v\n1,b\n2,c\n", "n,v\n0,a\n":
+        assert load(local, content, "--new-file").returncode == 0
+    assert numbers(local) == [0, 1, 2]
+
+
+def test_change_to_imported_rows_is_refused_until_asked_again(local, load):
+    changed = "n,v\n0,a\n7,b\n2,c\n"
     load(local, "n,v\n0,a\n1,b\nbad\n")
     result = load(local, changed)
     assert (result.returncode, numbers(local)) == (1, [0, 1])
@@ -186,7 +201,7 @@ def test_ids_of_an_export_must_rise_unless_new_ones_are_wanted(local, load):
 def test_bad_id_stops_the_import_at_its_line(bad):
     table = Table([2, 3, 4], {"_entry_id": ["5-1", bad, "9-0"], "n": ["a", "b", "c"]})
     batch, chosen, failure = Numbering().apply(table, (0, 0))
-    assert (list(batch.events()), chosen, failure.line) == ([{"n": "a"}], ["5-1"], 3)
+    assert (list(batch.events()), chosen.tolist(), failure.line) == ([{"n": "a"}], [(5, 1)], 3)
 
 
 def test_parquet_of_any_type_comes_through_a_gzipped_pipe(local):
@@ -240,3 +255,8 @@ def test_missing_pyarrow_is_named(tmp_path):
 def test_terminal_gets_a_progress_bar(local, tmp_path):
     (tmp_path / "in.csv").write_text("n\n1\n")
     assert b"100%" in on_a_terminal("import", local.address, "s", tmp_path / "in.csv")
+
+
+def test_receipts_are_not_monitored_as_a_stream(store):
+    add_in_process(store, [1])
+    assert list(Sampler(store).sample().streams) == [b"s"]

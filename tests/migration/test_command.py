@@ -15,7 +15,7 @@ def test_progress_is_shown_on_a_terminal_only(side, tmp_path):
     result = run_rstream("migrate", source.address, tmp_path / "piped")
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout == "copied and verified: streams 1, entries 2\n"
-    assert b"verifying" in on_a_terminal("migrate", source.address, tmp_path / "shown")
+    assert b"verified" in on_a_terminal("migrate", source.address, tmp_path / "shown")
 
 
 @pytest.mark.parametrize("source", ["{}/typo", "{}", "unix://{}/no-socket"])
