@@ -143,7 +143,7 @@ static uint64_t claimed_end(const rs_journal *journal, uint64_t at) {
 
 /* A frame is recognised by its successor, whose checksum it seeds. Wrong guesses at large frames
  * have a budget, so that the time stays in proportion to the file. */
-static bool find_frame(rs_journal *journal, uint64_t *start) {
+bool rs_journal_skip_damage(rs_journal *journal) {
     enum { CHEAP_GUESS = 1024, BUDGET_PER_BYTE = 256 };
     uint64_t last = journal->offset + rs_journal_leftovers(journal).size;
     uint64_t budget = BUDGET_PER_BYTE * journal->size;
@@ -154,19 +154,7 @@ static bool find_frame(rs_journal *journal, uint64_t *start) {
         journal->offset = next;
         journal->crc = rs_load32(journal->map + at);
         rs_journal trial = *journal;
-        *start = at;
         if (rs_journal_read(&trial, UINT64_MAX, &(rs_frame){0})) return true;
-    }
-    return false;
-}
-
-bool rs_journal_skip_damage(rs_journal *journal) {
-    for (uint64_t start; find_frame(journal, &start);) {
-        rs_journal after = *journal;
-        for (rs_frame frame; rs_journal_read(&after, UINT64_MAX, &frame); *journal = after) {
-            if (frame.next_journal || rs_frame_ends_focus(start, journal->offset)) return true;
-            start = journal->offset;
-        }
     }
     return false;
 }

@@ -14,8 +14,11 @@
  * the very history that it was written after, and neither stale bytes nor a user's value that looks
  * like a journal can pass for one.
  *
- * A frame that reaches or crosses a multiple of 4 KiB leaves nothing in focus. The next one then
- * names all that it is about, which lets a salvage go on after damage.
+ * The frames' bytes are divided into stretches, and a frame that reaches the end of one leaves
+ * nothing in focus. The next frame then names all that it is about, which lets a salvage go on
+ * after damage. Counted from the first frame, a stretch that starts at n bytes has the size of the
+ * largest power of two in n / 32, from 1 byte to 4 KiB. So damage costs a small store a small part
+ * too.
  *
  * A published frame never changes, so reading takes no lock. The marks are in sectors of their own
  * and are written in turn, so a power cut tears at most one; the higher valid one counts. */
@@ -46,7 +49,9 @@ typedef struct {
 } rs_journal;
 
 static inline bool rs_frame_ends_focus(uint64_t start, uint64_t end) {
-    return start / 4096 != end / 4096;
+    uint64_t from = start - RS_JOURNAL_START, to = end - RS_JOURNAL_START, stretch = 4096;
+    while (stretch > 1 && stretch > from / 32) stretch /= 2;
+    return (from ^ to) >= stretch;
 }
 
 typedef struct {
@@ -72,8 +77,7 @@ RS_MUST_CHECK rs_status rs_journal_measure(rs_journal *journal, rs_error *err);
 /* Reads the next frame and moves past it. False if no valid frame ends by `limit`. */
 RS_MUST_CHECK bool rs_journal_read(rs_journal *journal, uint64_t limit, rs_frame *out);
 
-/* Moves from a bad frame to the first good one that leaves no doubt about what is in focus, or to
- * a closing frame. False if there is none. */
+/* Moves from a bad frame to the next good one. False if there is none. */
 RS_MUST_CHECK bool rs_journal_skip_damage(rs_journal *journal);
 
 /* The bytes from the journal's position up to its last that is not zero. */

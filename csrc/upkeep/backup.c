@@ -8,12 +8,20 @@
 
 enum { JOURNAL = 1 };
 
+/* A file may have gone bad since this handle first read it. */
+static void forget_verdicts(const rs_stream *stream) {
+    for (const rs_node *node = stream->log.head; node; node = node->next)
+        if (node->block->is_sealed && node->block->sealed.segment) node->block->verified = false;
+}
+
 rs_status rs_backup_snapshot(const rs_state *state, rs_state **out, rs_error *err) {
     rs_state *copy = rs_state_new();
     rs_status status = copy ? RS_OK : rs_no_memory(err);
     for (const rs_stream *stream = rs_names_first(&state->streams); stream && status == RS_OK;
-         stream = rs_names_next(&state->streams, &stream->name))
+         stream = rs_names_next(&state->streams, &stream->name)) {
+        forget_verdicts(stream);
         status = rs_apply_copy(copy, stream->name.text, stream, err);
+    }
     if (status == RS_OK)
         *out = copy;
     else

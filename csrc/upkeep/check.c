@@ -4,11 +4,13 @@
 #include "upkeep/backup.h"
 #include "upkeep/gaps.h"
 #include "upkeep/mend.h"
+#include "upkeep/rehearsal.h"
 #include "upkeep/strays.h"
 
 typedef struct {
     rs_remains remains;
     rs_mender mender;
+    rs_rehearsal rehearsal; /* under way while the true focus is not known */
     rs_report *report;
     rs_progress *progress;
     rs_error *err;
@@ -91,28 +93,39 @@ static rs_status adopt_strays(checker *c) {
 
 /* ---- Journals ---- */
 
+static rs_status replay_frame(checker *c, const rs_journal *journal, uint64_t start,
+                              rs_slice records) {
+    bool stands_alone = true;
+    if (c->rehearsal.mender.state)
+        RS_TRY(rs_rehearse(&c->rehearsal, records, &c->mender, &stands_alone, c->err));
+    if (stands_alone) RS_TRY(replay(c, &journal->file, start, records, NULL));
+    if (rs_frame_ends_focus(start, journal->offset)) {
+        rs_state_unfocus(c->mender.state);
+        rs_rehearsal_end(&c->rehearsal);
+    }
+    return RS_OK;
+}
+
 /* Sets `*next` to the journal that follows, or to 0 if no closing frame was found. A bad frame is
  * damage if it lies before `synced`, and otherwise ends the history, as it would in recovery. */
 static rs_status replay_journal(checker *c, rs_journal *journal, uint64_t synced, uint64_t *next) {
     rs_frame frame = {0};
     while (!frame.next_journal) {
         uint64_t start = journal->offset;
-        rs_status status;
         if (rs_journal_read(journal, UINT64_MAX, &frame)) {
             RS_TRY(rs_progress_add(c->progress, journal->offset - start));
-            status = replay(c, &journal->file, start, frame.records, NULL);
-            if (rs_frame_ends_focus(start, journal->offset)) rs_state_unfocus(c->mender.state);
+            rs_status status = replay_frame(c, journal, start, frame.records);
             if (status == RS_OK) continue;
-        } else if (start >= synced) {
-            break;
+            RS_TRY(note_break(c, status));
         } else {
-            status = rs_os_damage(&journal->file, start, "a bad or missing frame in synced data",
-                                  c->err);
+            if (start >= synced) break;
+            RS_TRY(note_break(c, rs_os_damage(&journal->file, start,
+                                              "a bad or missing frame in synced data", c->err)));
+            if (!rs_journal_skip_damage(journal)) break;
         }
-        RS_TRY(note_break(c, status));
-        journal->offset = start;
-        if (!rs_journal_skip_damage(journal)) break;
+        RS_TRY(rs_rehearsal_begin(&c->rehearsal, c->err));
     }
+    rs_rehearsal_end(&c->rehearsal);
     *next = frame.next_journal;
     return RS_OK;
 }
@@ -174,6 +187,7 @@ static rs_status examine(const rs_dir *dir, rs_state *state, rs_report *report,
                          rs_progress *progress, rs_error *err) {
     checker c = {.mender = {state, report}, .report = report, .progress = progress, .err = err};
     rs_status status = rebuild(&c, dir);
+    rs_rehearsal_end(&c.rehearsal);
     rs_mend_finish(&c.mender);
     rs_remains_free(&c.remains);
     if (status == RS_OK && report->damage.failed) status = rs_no_memory(err);

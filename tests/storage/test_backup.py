@@ -130,6 +130,25 @@ def test_damage_is_reported_and_not_copied(tmp_path, target):
 
 
 @pytest.mark.damages_store
+@pytest.mark.parametrize("deleted", [0, 900], ids=["copied", "rewritten"])
+def test_damage_to_a_node_that_was_read_before_is_not_copied(
+    store_path, open_store, target, deleted
+):
+    with rstream.open(store_path, sync="never") as store:
+        add(store, range(1, 1025))
+        checkpoint(store)
+    store = open_store(store_path)
+    assert len(store.xrange("s")) == 1024
+    for n in range(deleted):
+        store.xdel("s", f"{n + 2}-0")
+    (segment,) = segments(store_path)
+    flip(segment, segment.stat().st_size // 2)
+    with pytest.raises(rstream.CorruptionError, match=segment.name):
+        store.backup(target)
+    assert not target.exists()
+
+
+@pytest.mark.damages_store
 def test_open_handle_can_still_be_backed_up_when_its_files_are_gone(store_path, open_store, target):
     store = open_store(store_path)
     fill(store, 300)

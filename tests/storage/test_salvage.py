@@ -14,6 +14,7 @@ from support.store_files import (
     KB,
     MARKS,
     checkpoint,
+    contents,
     flip,
     frame_ends,
     journals,
@@ -240,6 +241,47 @@ def test_damaged_frame_costs_at_most_a_page_of_the_journal(path, salvage):
     assert 0 < count == 5000 - store.xlen("s") <= PAGE // 16
     assert (first, last) == ("2500-1", f"{2500 + count}-0")
     assert unreported(report, {b"s": dict(map(entry, range(1, 5001)))}, store) == []
+
+
+def test_damaged_frame_costs_a_small_store_a_few_entries(path, salvage):
+    with rstream.open(path, sync="never") as store:
+        fill(store, 60)
+        wanted = entries_of(store)
+    files, (journal,) = contents(path), journals(path)
+    for end in frame_ends(journal.read_bytes()):
+        flip(journal, end - 1)
+        report, store = salvage(path)
+        assert unreported(report, wanted, store) == []
+        assert 57 <= store.xlen("s") < 60
+        restore(path, files)
+
+
+@pytest.mark.parametrize("same_fields", [False, True])
+def test_frames_after_damage_are_kept_if_they_stand_alone_and_else_listed(
+    path, salvage, same_fields
+):
+    with rstream.open(path, sync="never") as store:
+        store.xadd("ballast", {"f": bytes(200 * KB)})
+        for n in range(40):
+            store.xadd(f"s{n}", {"f" if same_fields else f"f{n}": n})
+        wanted = entries_of(store)
+    flip_frame(path, 10.5 / 41)
+    report, store = salvage(path)
+    assert [key for key, _ in unreported(report, wanted, store)] == [b"s9"]
+    assert report["entries"] == (10 if same_fields else 40)
+
+
+def test_transaction_that_relies_on_a_lost_frame_is_left_out_whole(path, salvage):
+    with rstream.open(path, sync="never") as store:
+        store.xadd("ballast", {"f": bytes(200 * KB)})
+        store.xadd("a", {"old": 1})
+        store.xadd("a", {"new": 2})
+        store.pipeline().delete("ballast").xadd("b", {"new": 3}).execute()
+        store.xadd("c", {"other": 4})
+    flip_frame(path, 2.5 / 5)
+    report, store = salvage(path)
+    assert [store.xlen(key) for key in ("ballast", "a", "b", "c")] == [1, 1, 0, 1]
+    assert (b"b", "0-1", "+", None) in lost_ranges(report)
 
 
 def test_stream_that_is_not_heard_of_again_may_have_lost_its_end(path, salvage):
