@@ -11,6 +11,7 @@ typedef struct {
     rs_remains remains;
     rs_mender mender;
     rs_rehearsal rehearsal; /* under way while the true focus is not known */
+    bool salvages;
     rs_report *report;
     rs_progress *progress;
     rs_error *err;
@@ -65,12 +66,16 @@ static rs_status load_checkpoint(checker *c) {
     return status == RS_OK ? RS_OK : note_break(c, status);
 }
 
-static rs_status adopt(checker *c, const rs_stray *stray) {
+/* `after_hole` if nodes that are unreadable may have come just before it. */
+static rs_status adopt(checker *c, const rs_stray *stray, bool after_hole) {
     rs_state *state = c->mender.state;
     rs_stream *stream = rs_state_stream(state, stray->key);
     if (!stream && !(stream = rs_state_create(state, stray->key))) return rs_no_memory(c->err);
     rs_state_focus(state, stream);
     rs_live live = rs_all_live(&stray->info);
+    rs_id from = stream->last_id, to = live.first;
+    if (after_hole && rs_id_increment(&from) && rs_id_decrement(&to) && !rs_id_less(to, from))
+        RS_TRY(rs_gap_add(stream, from, to, 0, c->err));
     rs_block *block = rs_block_map(stray->segment, stray->bytes, &stray->info);
     bool added = block && rs_log_append_node(&stream->log, block, &live);
     rs_block_release(block);
@@ -83,8 +88,13 @@ static rs_status adopt(checker *c, const rs_stray *stray) {
 static rs_status adopt_strays(checker *c) {
     rs_buf strays = {0};
     rs_status status = rs_strays_find(&c->remains, c->report, &strays, c->err);
+    bool segments_damaged = RS_COUNT(&c->report->damage, rs_slice) > 1; /* one is the checkpoint */
+    const rs_stray *previous = NULL;
     RS_EACH (const rs_stray, stray, &strays) {
-        if (status == RS_OK) status = adopt(c, stray);
+        bool adjoins = previous && rs_slice_equal(previous->key, stray->key) &&
+                       previous->bytes.data + previous->bytes.size == stray->bytes.data;
+        if (status == RS_OK) status = adopt(c, stray, segments_damaged && !adjoins);
+        previous = stray;
     }
     rs_buf_free(&strays);
     rs_mend_break(&c->mender);
@@ -106,8 +116,18 @@ static rs_status replay_frame(checker *c, const rs_journal *journal, uint64_t st
     return RS_OK;
 }
 
+/* Moves to the good frames, if any, that follow a bad one beyond the mark. A power cut explains
+ * those, so they are no damage, and recovery would cut them off. But damage explains them too. */
+static rs_status skip_unsynced_hole(checker *c, rs_journal *journal, bool *skipped) {
+    bool in_use;
+    RS_TRY(rs_remains_is_changing(&c->remains, journal, &in_use, c->err));
+    *skipped = !in_use && rs_journal_skip_damage(journal);
+    c->report->unsynced_hole |= *skipped;
+    return RS_OK;
+}
+
 /* Sets `*next` to the journal that follows, or to 0 if no closing frame was found. A bad frame is
- * damage if it lies before `synced`, and otherwise ends the history, as it would in recovery. */
+ * damage if it lies before `synced`. Otherwise only a salvage goes on after it. */
 static rs_status replay_journal(checker *c, rs_journal *journal, uint64_t synced, uint64_t *next) {
     rs_frame frame = {0};
     while (!frame.next_journal) {
@@ -117,8 +137,12 @@ static rs_status replay_journal(checker *c, rs_journal *journal, uint64_t synced
             rs_status status = replay_frame(c, journal, start, frame.records);
             if (status == RS_OK) continue;
             RS_TRY(note_break(c, status));
+        } else if (start >= synced) {
+            bool skipped;
+            RS_TRY(skip_unsynced_hole(c, journal, &skipped));
+            if (!skipped || !c->salvages) break;
+            rs_mend_break(&c->mender);
         } else {
-            if (start >= synced) break;
             RS_TRY(note_break(c, rs_os_damage(&journal->file, start,
                                               "a bad or missing frame in synced data", c->err)));
             if (!rs_journal_skip_damage(journal)) break;
@@ -183,9 +207,13 @@ static rs_status rebuild(checker *c, const rs_dir *dir) {
     return RS_OK;
 }
 
-static rs_status examine(const rs_dir *dir, rs_state *state, rs_report *report,
+static rs_status examine(const rs_dir *dir, bool salvages, rs_state *state, rs_report *report,
                          rs_progress *progress, rs_error *err) {
-    checker c = {.mender = {state, report}, .report = report, .progress = progress, .err = err};
+    checker c = {.mender = {state, report},
+                 .salvages = salvages,
+                 .report = report,
+                 .progress = progress,
+                 .err = err};
     rs_status status = rebuild(&c, dir);
     rs_rehearsal_end(&c.rehearsal);
     rs_mend_finish(&c.mender);
@@ -204,7 +232,7 @@ rs_status rs_check(const char *path, const char *destination, rs_report *report,
     rs_state *state = rs_state_new();
     if (!state) status = rs_no_memory(err);
     if (status == RS_OK && destination) status = rs_backup_begin(&backup, destination, err);
-    if (status == RS_OK) status = examine(&dir, state, report, progress, err);
+    if (status == RS_OK) status = examine(&dir, destination != NULL, state, report, progress, err);
     if (status == RS_OK && destination) status = rs_backup_write(&backup, state, progress, err);
     rs_backup_end(&backup);
     rs_state_free(state);

@@ -159,7 +159,7 @@ rs_status rs_remains_probe(rs_remains *remains, const rs_segment *segment, rs_sl
         /* If a checkpointer has removed it since, the mapping is all that there is. */
         if (status != RS_OK) return status == RS_MISSING ? RS_OK : status;
     }
-    uint8_t *to = rs_buf_reserve(&remains->node, node.size);
+    uint8_t *to = rs_buf_reserve(&remains->scratch, node.size);
     return to ? rs_os_read(file, offset, to, node.size, err) : rs_no_memory(err);
 }
 
@@ -194,6 +194,19 @@ static rs_status read_journals(rs_remains *remains, const rs_buf *numbers, rs_er
     if (remains->journals.failed) return rs_no_memory(err);
     for (size_t i = RS_COUNT(&remains->journals, rs_found_journal); i--;)
         RS_TRY(read_journal(remains->dir, (rs_found_journal *)remains->journals.data + i, err));
+    return RS_OK;
+}
+
+rs_status rs_remains_is_changing(rs_remains *remains, const rs_journal *journal, bool *out,
+                                 rs_error *err) {
+    rs_slice seen = rs_journal_leftovers(journal);
+    *out = false;
+    if (!seen.size) return RS_OK;
+    uint8_t *now = rs_buf_reserve(&remains->scratch, seen.size);
+    if (!now) return rs_no_memory(err);
+    /* What cannot be read now could not be then. */
+    *out = rs_os_read(&journal->file, journal->offset, now, seen.size, err) == RS_OK &&
+           memcmp(now, seen.data, seen.size) != 0;
     return RS_OK;
 }
 
@@ -245,7 +258,7 @@ void rs_remains_free(rs_remains *remains) {
     rs_os_close(&remains->checkpoint);
     rs_os_close(&remains->open_segment);
     rs_buf *buffers[] = {&remains->content,  &remains->copy.listings, &remains->journals,
-                         &remains->segments, &remains->found,         &remains->node};
+                         &remains->segments, &remains->found,         &remains->scratch};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) rs_buf_free(buffers[i]);
     *remains = (rs_remains){0};
 }

@@ -37,7 +37,7 @@ typedef struct {
     rs_buf segments; /* of rs_segment * */
     rs_buf found;    /* of rs_found_segment, for each of those */
     rs_file open_segment;
-    rs_buf node;
+    rs_buf scratch;
 } rs_remains;
 
 /* Reports the damage to the checkpoint, and to segments apart from their nodes. The caller frees
@@ -50,5 +50,9 @@ void rs_remains_free(rs_remains *remains);
  * which has been reported. */
 RS_MUST_CHECK rs_status rs_remains_probe(rs_remains *remains, const rs_segment *segment,
                                          rs_slice node, rs_error *err);
+
+/* Whether the file no longer has the journal's leftovers, which were then read under a writer. */
+RS_MUST_CHECK rs_status rs_remains_is_changing(rs_remains *remains, const rs_journal *journal,
+                                               bool *out, rs_error *err);
 
 #endif

@@ -19,6 +19,7 @@ typedef struct {
     rs_buf lost;    /* of rs_span */
     rs_buf repeats; /* of rs_span with a group, which is given these entries again */
     bool checkpoint_lost, history_broken;
+    bool unsynced_hole; /* good frames follow a bad one, where a power cut may be the cause */
     uint64_t streams, entries; /* that are readable */
     rs_arena texts;
 } rs_report;

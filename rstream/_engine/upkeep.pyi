@@ -19,6 +19,7 @@ class Report(TypedDict):
     repeated: list[Span]
     checkpoint_lost: bool
     history_broken: bool
+    unsynced_hole: bool
 
 def check(
     path: Path, destination: Path | None = None, progress: Progress | None = None

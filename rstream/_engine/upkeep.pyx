@@ -41,7 +41,7 @@ cdef extern from "upkeep/check.h" nogil:
 
     ctypedef struct rs_report:
         rs_buf damage, lost, repeats
-        bint checkpoint_lost, history_broken
+        bint checkpoint_lost, history_broken, unsynced_hole
         uint64_t streams, entries
 
     void rs_report_free(rs_report *report)
@@ -155,6 +155,7 @@ def check(path, destination=None, progress=None):
             "repeated": spans(&report.repeats),
             "checkpoint_lost": report.checkpoint_lost,
             "history_broken": report.history_broken,
+            "unsynced_hole": report.unsynced_hole,
         }
     finally:
         rs_report_free(&report)

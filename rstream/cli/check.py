@@ -63,6 +63,11 @@ def _has_losses(report: Report) -> bool:
 def _findings(report: Report) -> Iterator[str]:
     for message in report["damage"]:
         yield f"damaged: {message}"
+    if report["unsynced_hole"]:
+        yield (
+            "unfinished: good writes follow a bad one at the end of the journal, as after a power "
+            "cut; opening the store cuts them off, and --salvage keeps them"
+        )
     for span in report["lost"]:
         yield f"lost: {quoted(span['stream'])} {_range(span)}"
     for span in report["repeated"]:
@@ -82,8 +87,9 @@ def _findings(report: Report) -> Iterator[str]:
 def _range(span: Span) -> str:
     if span["last"] == "+":
         return f"from {span['first']} on, if it had any such entries"
-    count = f", at most {span['at_most']:,} entries" if span["at_most"] else ""
-    return f"{span['first']} to {span['last']}{count}"
+    most = span["at_most"]
+    count = f"at most {most:,} entries" if most else "if it had any such entries"
+    return f"{span['first']} to {span['last']}, {count}"
 
 
 def _verdict(report: Report, salvage: str | None) -> str:

@@ -122,6 +122,19 @@ def test_unfinished_write_is_no_damage(path, salvage):
     assert (report["damage"], report["lost"], store.xlen("s")) == ([], [], 3)
 
 
+def test_writes_after_a_hole_in_unsynced_data_are_announced_and_salvaged(path, tmp_path, salvage):
+    with rstream.open(tmp_path / "live", sync="never") as store:
+        fill(store, 500)
+        wanted = entries_of(store)
+        shutil.copytree(tmp_path / "live", path)  # as kill -9 would leave it
+    flip_frame(path, 0.5)
+    report = check(path)
+    assert (report["damage"], report["unsynced_hole"], report["entries"]) == ([], True, 250)
+    report, store = salvage(path)
+    assert unreported(report, wanted, store) == []
+    assert 480 < store.xlen("s") < 500
+
+
 def test_store_in_use_is_sound_through_its_checkpoints(path, open_store):
     store, stop = open_store(path, sync="everysec"), threading.Event()
 
@@ -136,7 +149,7 @@ def test_store_in_use_is_sound_through_its_checkpoints(path, open_store):
     finally:
         stop.set()
     writer.result()
-    assert [report for report in reports if report["damage"] or report["lost"]] == []
+    assert [r for r in reports if r["damage"] or r["lost"] or r["unsynced_hole"]] == []
 
 
 @pytest.mark.parametrize("exists", [False, True])
@@ -401,6 +414,15 @@ def test_entries_outlive_their_checkpoint(path, salvage, harm):
     assert lost_ranges(report) == [(b"with a short tail", "2048-1", "2050-0", 2)]
     assert unreported(report, wanted, store) == []
     assert (list(pending(store)), read_new(store, count=1)) == ([id_of(11)], [entry(12)])
+
+
+def test_without_a_checkpoint_a_damaged_node_is_listed_by_its_neighbours(path, salvage):
+    sealed_store(path)
+    damage_second_node(path)
+    (path / "checkpoint").unlink()
+    before, lost, after = lost_ranges(salvage(path)[0])
+    assert lost == (b"s", "1024-1", f"2048-{2**64 - 1}", None)
+    assert (before[1:3], after[1:3]) == (("0-1", f"0-{2**64 - 1}"), ("3072-1", "+"))
 
 
 def test_without_a_checkpoint_the_newer_of_two_nodes_is_kept(path, salvage):
