@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rstream import DataError
 from rstream.files import is_event_file, read_events
-from rstream.files.batches import RowError
+from rstream.files.batches import RowError, Rows
 from rstream.files.reading import Source
 
 CLEAN = "user,price,note\n007,1.50,café\n8,NA,\n"
@@ -216,3 +216,27 @@ def outcome_of(text):
 def test_csv_is_read_the_same_with_a_quote_in_it_as_without(header, pieces):
     text = f"{header}\n{''.join(pieces)}"
     assert outcome_of(text) == outcome_of(text + '\n""')
+
+
+def test_commas_in_a_tsv_file_are_text(read):
+    assert read("a,b,c\tx\n1,2,3\ty\n", "in.tsv") == [{"a,b,c": "1,2,3", "x": "y"}]
+
+
+@given(
+    st.lists(
+        st.tuples(*[st.sampled_from([..., None, "", 'a"\n', 0, 1.5])] * 3).filter(
+            lambda values: values != (...,) * 3
+        ),
+        min_size=1,
+    )
+)
+def test_objects_with_missing_keys_and_nulls_are_read_and_digested_as_any_others(rows):
+    objects = [{k: v for k, v in zip("abc", row, strict=True) if v is not ...} for row in rows]
+    text = "".join(f"{json.dumps(each)}\n" for each in objects)
+    source = Source(name="in.jsonl", format="jsonl")
+    (batch,) = source.batches(io.BufferedReader(io.BytesIO(text.encode())))
+    events = [
+        {k: v if isinstance(v, str) else json.dumps(v) for k, v in each.items()} for each in objects
+    ]
+    assert list(batch.events()) == events
+    assert batch.spell() == Rows(batch.lines, events).spell()

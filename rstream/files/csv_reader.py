@@ -13,7 +13,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from rstream.files.batches import Batch, Event, RowError, Table, first_repeated, gather
+from rstream.files.batches import Batch, Columns, Event, RowError, Table, first_repeated, gather
 from rstream.files.formats import EMPTY_COLUMN, ID_COLUMN
 from rstream.files.formulas import NUMBER, unguard
 from rstream.files.lines import MOST_CHARACTERS, Lines
@@ -86,7 +86,7 @@ def read_csv(
         return
     while chunk := lines.peek():
         if columns := body.regular_columns(chunk):
-            yield Table(lines.take_chunk(), columns)
+            yield Table(lines.take_chunk(), columns, is_sparse=body.has_absent)
         else:
             rows = _rows(lines, layout, until=lines.number + len(chunk))
             yield from gather((row.line, body.event(row)) for row in rows)
@@ -156,15 +156,13 @@ class _Body:
         self._origin = origin  # of the names, for messages
         self._is_export = ID_COLUMN in header.cells
         self._names = list(map(unguard if self._is_export else str.strip, header.cells))
-        self._has_absent = self._is_export and EMPTY_COLUMN in self._names
+        self.has_absent = self._is_export and EMPTY_COLUMN in self._names
         if (repeated := first_repeated(filter(None, self._names))) is not None:
             advice = "rename one, or use --columns if this line is data"
             raise RowError(header.line, f"the header has two columns named {repeated!r}; {advice}")
 
-    def regular_columns(self, chunk: list[str]) -> dict[str, Sequence[str]] | None:
+    def regular_columns(self, chunk: list[str]) -> Columns | None:
         """Return the columns of lines that are each a row with nothing special about it."""
-        if self._has_absent:
-            return None
         columns = self._layout.columns(chunk)
         if columns is None or len(columns) != len(self._names):
             return None
@@ -175,7 +173,12 @@ class _Body:
             or _has_blank_row(columns)
         ):
             return None
-        return {name: self._texts(cells) for name, cells in named if name}
+        texts = {name: self._texts(cells) for name, cells in named if name}
+        if not self.has_absent:
+            return texts
+        if any(texts.pop(EMPTY_COLUMN)):
+            return None
+        return {name: [cell or None for cell in cells] for name, cells in texts.items()}
 
     def _texts(self, cells: Sequence[str]) -> Sequence[str]:
         return list(map(unguard, cells)) if self._is_export and "'" in "".join(cells) else cells
@@ -196,7 +199,7 @@ class _Body:
             self._check_unnamed(row)
         event: Event = dict(zip(names, cells, strict=False))
         event.pop("", None)
-        return _without_absent(event, row.line) if self._has_absent else event
+        return _without_absent(event, row.line) if self.has_absent else event
 
     def _check_unnamed(self, row: _Row) -> None:
         for column, (name, cell) in enumerate(zip(self._names, row.cells, strict=False), 1):

@@ -77,8 +77,9 @@ def _batches(records: Any, numbers: range) -> Iterator[Batch]:
         except (rstream.DataError, TypeError, ValueError) as error:
             problem = f"the column {field.name!r} cannot be stored from here on ({error})"
             raise RowError(numbers[0], f"{problem}; convert it to numbers or text") from None
-    if columns and not any(each.null_count or _is_binary(each.type) for each in records.columns):
-        yield Table(numbers, columns)
+    nulls = [each.null_count for each in records.columns]
+    if 0 in nulls and not any(_is_binary(each.type) for each in records.columns):
+        yield Table(numbers, columns, is_sparse=any(nulls))
         return
     rows = (
         {name: value for name, value in zip(columns, values, strict=True) if value is not None}

@@ -57,7 +57,7 @@ class Source:
                 yield from read_csv(
                     lines,
                     self.name,
-                    delimiter=self.delimiter,
+                    delimiter=self.delimiter or ("\t" if self.format == "tsv" else None),
                     header_line=self.header_line,
                     names=self.columns,
                 )

@@ -260,3 +260,9 @@ def test_terminal_gets_a_progress_bar(local, tmp_path):
 def test_receipts_are_not_monitored_as_a_stream(store):
     add_in_process(store, [1])
     assert list(Sampler(store).sample().streams) == [b"s"]
+
+
+def test_row_of_an_export_with_no_field_left_stops_the_import(local, load):
+    result = load(local, "_entry_id,n,v,_empty_fields\n1-0,1,,\n2-0,,b,\n3-0,,,\n")
+    assert "line 4: has an ID but no field" in result.stderr
+    assert local.client.xrange("s") == [(b"1-0", {b"n": b"1"}), (b"2-0", {b"v": b"b"})]
