@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from rstream._types import SyncMode  # which imports NumPy
 
 _MAGIC = b"rstreamC"
+_DECODING_OPTION = re.compile(r"(?<=[?&])decode_responses=[^&]*&?")
 
 sync_option = click.option(
     "--sync",
@@ -30,15 +32,20 @@ class NoStoreError(click.ClickException):
 
 
 def open_address(
-    address: str, *, create: bool, sync: SyncMode = "always", decode_responses: bool = False
+    address: str, *, create: bool, sync: SyncMode = "always", decode_responses: bool | None = None
 ) -> Any:
-    """Return what `rstream.connect` does. Without `create`, a path must hold a store already."""
+    """Return what `rstream.connect` does. Without `create`, a path must hold a store already.
+
+    Without `decode_responses` the replies are bytes, even if an application's URL asks for text.
+    """
+    if decode_responses is None and resembles_url(address):
+        address = _DECODING_OPTION.sub("", address)
     if address in ("", ":memory:"):  # what a command wrote there would be gone as it ended
         raise click.UsageError(f"a store must be a directory or a URL, not {address!r}")
     if not create and not resembles_url(address) and not holds_store(Path(address)):
         raise NoStoreError(f"there is no store at {without_password(address)}")
     try:
-        return rstream.connect(address, sync=sync, decode_responses=decode_responses)
+        return rstream.connect(address, sync=sync, decode_responses=bool(decode_responses))
     except ValueError as error:
         raise click.UsageError(str(error)) from None
 

@@ -96,3 +96,18 @@ def test_missing_click_is_explained():
             print(end)
     """
     assert "needs click: run `pip install 'rstream-embedded[all]'`" in run_python(program)
+
+
+@pytest.mark.parametrize("anywhere", ["redis"], indirect=True)
+def test_url_that_asks_for_text_serves_as_any_other(anywhere):
+    url, row = f"{anywhere.address}?decode_responses=True", '{"_entry_id":"1-0","n":1}\n'
+    output_of("import", url, "s", "-", "--format", "jsonl", input=row)
+    assert output_of("export", url, "s") == row
+
+
+@pytest.mark.parametrize("anywhere", ["redis"], indirect=True)
+def test_key_of_another_type_is_a_failure_in_one_line(anywhere):
+    anywhere.client.set("s", "text")
+    result = run_rstream("tail", anywhere.address, "s")
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert result.stderr.startswith("rstream: WRONGTYPE")
