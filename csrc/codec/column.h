@@ -24,6 +24,7 @@
 #include "codec/context.h"
 #include "codec/decimal.h"
 #include "codec/pattern.h"
+#include "codec/text.h"
 
 typedef enum {
     RS_COLUMN_CONSTANT,
@@ -42,28 +43,31 @@ void rs_column_put(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uin
 typedef struct rs_column {
     rs_column_kind kind;
     uint32_t string_count;
-    const rs_slice *strings; /* the constant, the text, the distinct values or the odd values */
-    struct rs_column *inner; /* the last two as they are stored; NULL if there are none */
+    /* The constant; or, once expanded, the distinct or odd values; or text that is all there. */
+    const rs_slice *strings;
+    struct rs_column
+        *inner; /* the distinct or odd values as they are stored; NULL if there are none */
     const int64_t *odd_positions;
     union {
+        rs_text *text;
         rs_ints *codes;
         rs_decimals *decimals;
         rs_patterned *patterned;
     };
 } rs_column;
 
-/* Decodes text, and leaves codes and numbers packed, in inner columns too. */
+/* Leaves text, codes and numbers packed, in inner columns too. */
 void rs_column_open(rs_parser *in, rs_decoder *decoder, uint32_t count, rs_column *column);
 
-/* Fills in `strings` from the inner column, unless that is done. Reading as text needs it. */
+/* Fills in `strings` from the inner column, unless that is done. It pays before reading much. */
 void rs_column_expand(rs_parser *in, rs_decoder *decoder, rs_column *column);
 
-/* The bytes that reading `count` values needs: 0 unless they are numbers. */
+/* The bytes that reading `count` values needs: 0 unless there are numbers to format. */
 size_t rs_column_room(const rs_column *column, uint32_t count);
 
-/* Reads up to RS_BLOCK values from the start of a block. Numbers are formatted into `room`; other
- * values last as long as the column. False if malformed. */
-RS_MUST_CHECK bool rs_column_read(const rs_column *column, uint32_t first, uint32_t count,
-                                  uint8_t *room, rs_slice *values);
+/* Reads up to RS_BLOCK values. Numbers are formatted into `room`; other values last as long as the
+ * column. False if malformed, or if the decoder is out of memory. */
+RS_MUST_CHECK bool rs_column_read(const rs_column *column, rs_decoder *decoder, uint32_t first,
+                                  uint32_t count, uint8_t *room, rs_slice *values);
 
 #endif

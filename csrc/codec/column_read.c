@@ -1,5 +1,4 @@
 #include "codec/column.h"
-#include "codec/text.h"
 
 static void open_nested(rs_parser *in, rs_decoder *decoder, uint32_t count, unsigned depth,
                         rs_column *column);
@@ -57,7 +56,8 @@ static void open_nested(rs_parser *in, rs_decoder *decoder, uint32_t count, unsi
     case RS_COLUMN_CONSTANT: open_constant(in, decoder, column); return;
     case RS_COLUMN_DICTIONARY: open_dictionary(in, decoder, count, depth, column); return;
     case RS_COLUMN_TEXT:
-        column->strings = rs_text_read(in, decoder, count);
+        column->text = rs_decoder_alloc(decoder, in, sizeof *column->text);
+        if (column->text) rs_text_open(in, decoder, count, column->text);
         column->string_count = count;
         return;
     case RS_COLUMN_DECIMAL:
@@ -82,7 +82,10 @@ void rs_column_expand(rs_parser *in, rs_decoder *decoder, rs_column *column) {
     rs_column *inner = column->inner;
     if (in->failed || !inner || column->strings) return;
     if (inner->kind == RS_COLUMN_TEXT) {
-        column->strings = inner->strings;
+        if (rs_text_load(inner->text, decoder, 0, column->string_count))
+            column->strings = inner->text->strings;
+        else
+            rs_parser_fail(in);
         return;
     }
     rs_column_expand(in, decoder, inner);
@@ -91,32 +94,57 @@ void rs_column_expand(rs_parser *in, rs_decoder *decoder, rs_column *column) {
     for (uint32_t first = 0; first < count && !in->failed; first += RS_BLOCK) {
         uint32_t held = RS_MIN(count - first, (uint32_t)RS_BLOCK);
         uint8_t *room = rs_decoder_alloc(decoder, in, rs_column_room(inner, held));
-        if (room && !rs_column_read(inner, first, held, room, strings + first)) rs_parser_fail(in);
+        if (room && !rs_column_read(inner, decoder, first, held, room, strings + first))
+            rs_parser_fail(in);
     }
     if (!in->failed) column->strings = strings;
 }
 
-size_t rs_column_room(const rs_column *column, uint32_t count) {
+static size_t own_room(const rs_column *column, uint32_t count) {
     if (column->kind == RS_COLUMN_DECIMAL) return rs_decimals_room(column->decimals, count);
     if (column->kind == RS_COLUMN_PATTERN) return rs_patterned_room(column->patterned, count);
     return 0;
 }
 
-static bool look_up_codes(const rs_column *column, uint32_t first, uint32_t count,
-                          rs_slice *values) {
-    int64_t codes[RS_BLOCK];
-    rs_ints_read(column->codes, first, count, codes);
-    const rs_slice *distinct = column->strings;
-    uint64_t limit = column->string_count;
-    for (uint32_t i = 0; i < count; i++) {
-        if ((uint64_t)codes[i] >= limit) return false;
-        values[i] = distinct[codes[i]];
+/* For each value that is fetched from an inner column which has not been expanded. */
+static size_t inner_room(const rs_column *column) {
+    return column->inner && !column->strings ? rs_column_room(column->inner, 1) : 0;
+}
+
+size_t rs_column_room(const rs_column *column, uint32_t count) {
+    return own_room(column, count) + count * inner_room(column);
+}
+
+/* One of the distinct or odd values. */
+static inline bool fetch(const rs_column *column, rs_decoder *decoder, uint32_t index,
+                         uint8_t *room, rs_slice *value) {
+    const rs_column *inner = column->inner;
+    if (column->strings) {
+        *value = column->strings[index];
+    } else if (inner->kind == RS_COLUMN_TEXT) {
+        if (!rs_text_load(inner->text, decoder, index, 1)) return false;
+        *value = inner->text->strings[index];
+    } else {
+        return rs_column_read(inner, decoder, index, 1, room, value);
     }
     return true;
 }
 
-static void restore_odd_values(const rs_column *column, uint32_t first, uint32_t count,
-                               rs_slice *values) {
+static bool look_up_codes(const rs_column *column, rs_decoder *decoder, uint32_t first,
+                          uint32_t count, uint8_t *room, rs_slice *values) {
+    int64_t codes[RS_BLOCK];
+    rs_ints_read(column->codes, first, count, codes);
+    const rs_column own = *column; /* a copy, which stores to `values` cannot alias */
+    size_t each = inner_room(column);
+    for (uint32_t i = 0; i < count; i++)
+        if ((uint64_t)codes[i] >= own.string_count ||
+            !fetch(&own, decoder, (uint32_t)codes[i], room + i * each, &values[i]))
+            return false;
+    return true;
+}
+
+static bool restore_odd_values(const rs_column *column, rs_decoder *decoder, uint32_t first,
+                               uint32_t count, uint8_t *room, rs_slice *values) {
     const int64_t *positions = column->odd_positions;
     uint32_t next = 0;
     for (uint32_t high = column->string_count; next < high;) {
@@ -127,20 +155,25 @@ static void restore_odd_values(const rs_column *column, uint32_t first, uint32_t
             high = middle;
         }
     }
-    for (; next < column->string_count && positions[next] < first + count; next++)
-        values[positions[next] - first] = column->strings[next];
+    for (; next < column->string_count && positions[next] < first + count; next++) {
+        if (!fetch(column, decoder, next, room, &values[positions[next] - first])) return false;
+        room += inner_room(column);
+    }
+    return true;
 }
 
-bool rs_column_read(const rs_column *column, uint32_t first, uint32_t count, uint8_t *room,
-                    rs_slice *values) {
+bool rs_column_read(const rs_column *column, rs_decoder *decoder, uint32_t first, uint32_t count,
+                    uint8_t *room, rs_slice *values) {
     switch (column->kind) {
     case RS_COLUMN_CONSTANT:
         for (uint32_t i = 0; i < count; i++) values[i] = column->strings[0];
         return true;
     case RS_COLUMN_TEXT:
-        memcpy(values, column->strings + first, count * sizeof *values);
+        if (!column->strings && !rs_text_load(column->text, decoder, first, count)) return false;
+        memcpy(values, (column->strings ? column->strings : column->text->strings) + first,
+               count * sizeof *values);
         return true;
-    case RS_COLUMN_DICTIONARY: return look_up_codes(column, first, count, values);
+    case RS_COLUMN_DICTIONARY: return look_up_codes(column, decoder, first, count, room, values);
     case RS_COLUMN_DECIMAL:
         if (!rs_decimals_format(column->decimals, first, count, room, values)) return false;
         break;
@@ -148,6 +181,6 @@ bool rs_column_read(const rs_column *column, uint32_t first, uint32_t count, uin
         if (!rs_patterned_format(column->patterned, first, count, room, values)) return false;
         break;
     }
-    restore_odd_values(column, first, count, values);
-    return true;
+    return restore_odd_values(column, decoder, first, count, room + own_room(column, count),
+                              values);
 }

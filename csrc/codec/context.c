@@ -30,14 +30,6 @@ void *rs_decoder_alloc(rs_decoder *decoder, rs_parser *in, size_t size) {
     return memory;
 }
 
-void rs_decoder_spend(rs_decoder *decoder, rs_parser *in, uint64_t size) {
-    if (size > decoder->allowance) {
-        rs_parser_fail(in);
-    } else {
-        decoder->allowance -= size;
-    }
-}
-
 rs_status rs_decoder_failure(rs_decoder *decoder, const char *part, rs_error *err) {
     if (!decoder->out_of_memory) return rs_malformed(part, err);
     decoder->out_of_memory = false;

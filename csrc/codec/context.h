@@ -28,7 +28,7 @@ typedef struct {
     rs_arena arena;
     size_t allocated;
     uint64_t allowance; /* the bytes of text that the node may still expand to */
-    bool out_of_memory;
+    bool out_of_memory, has_inflated;
 } rs_decoder;
 
 /* Ends every allocation, and starts on a node of `raw_bytes`. */
@@ -37,9 +37,6 @@ void rs_decoder_free(rs_decoder *decoder);
 
 /* NULL, with the parser failed, if it had failed already or there is no memory. */
 RS_MUST_CHECK void *rs_decoder_alloc(rs_decoder *decoder, rs_parser *in, size_t size);
-
-/* Takes `size` from the allowance, or fails the parser. Call it before trusting a stored size. */
-void rs_decoder_spend(rs_decoder *decoder, rs_parser *in, uint64_t size);
 
 /* Reports why a parser failed on `part` of a node, and readies the decoder for another try. */
 RS_COLD rs_status rs_decoder_failure(rs_decoder *decoder, const char *part, rs_error *err);

@@ -205,9 +205,21 @@ static void apply_patches(const rs_ints *ints, uint32_t first, uint32_t count, u
 }
 
 void rs_ints_read(const rs_ints *ints, uint32_t first, uint32_t count, int64_t *values) {
-    RS_ASSERT(first % RS_BLOCK == 0);
     uint64_t *terms = (uint64_t *)values;
-    rs_packed_read(&ints->terms, first, count, terms);
+    uint32_t lead = first % RS_BLOCK;
+    RS_ASSERT(!lead || count <= RS_BLOCK);
+    if (!lead) {
+        rs_packed_read(&ints->terms, first, count, terms);
+    } else if (!ints->deltas) {
+        for (uint32_t i = 0; i < count; i++)
+            terms[i] =
+                ints->terms.width ? rs_packed_get(&ints->terms, first + i) : ints->terms.base;
+    } else {
+        int64_t from_anchor[2 * RS_BLOCK];
+        rs_ints_read(ints, first - lead, lead + count, from_anchor);
+        memcpy(values, from_anchor + lead, count * sizeof *values);
+        return;
+    }
     if (ints->patch_count) apply_patches(ints, first, count, terms);
     if (ints->deltas) {
         uint64_t sum = rs_packed_get(&ints->anchors, first / RS_BLOCK);

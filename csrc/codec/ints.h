@@ -54,7 +54,7 @@ typedef struct {
 /* Takes constant time. `*ints` borrows the parser's bytes, and must not be read if it failed. */
 void rs_ints_open(rs_parser *in, uint32_t count, rs_ints *ints);
 
-/* Reads one or more values from `first`, which is a multiple of RS_BLOCK. */
+/* Reads one or more values: at most RS_BLOCK, unless `first` is a multiple of that. */
 void rs_ints_read(const rs_ints *ints, uint32_t first, uint32_t count, int64_t *values);
 
 #endif

@@ -1,15 +1,26 @@
 #include "codec/text.h"
 
+#include <stdatomic.h>
+
 #include "codec/zstd_abi.h"
 
 enum {
     LEVEL = 1,
     WINDOW_LOG = 15, /* also bounds zstd's block, and so its buffers, at 32 KiB */
     HASH_LOG = 12,   /* a 16 KiB match table, where the level's own takes up to 128 KiB */
-    PROBE_BYTES = 32 << 10,
-    PROBES = 4,
-    PROBE_ABOVE = 1 << 20,
+    WIDEST_SHIFT = 10,
+    /* Pieces have, on average, up to this size: what is inflated to read one string. */
+    PIECE_BYTES = 6 << 10,
+    /* Inflating takes ten times as long as copying. For long strings that is nearly all the time of
+     * a read, so they must shrink greatly, which also makes them quick to inflate. */
+    LONG_STRING = 1 << 10,
+    LONG_STRING_GAIN = 8,
+    PROBE_BYTES = 16 << 10,
 };
+
+_Static_assert(1 << WIDEST_SHIFT == RS_NODE_ENTRIES, "one piece can hold all strings");
+
+/* ---- Writing ---- */
 
 static bool start_zstd(rs_encoder *encoder) {
     if (encoder->zstd) return true;
@@ -22,9 +33,9 @@ static bool start_zstd(rs_encoder *encoder) {
 }
 
 /* Compresses `size` bytes at `offset` in `out` into the room beyond its end. Returns the size of
- * the frame, or 0 if it would not save the eighth that makes decompressing worth its time. */
-static size_t compress(rs_buf *out, rs_encoder *encoder, size_t offset, size_t size) {
-    size_t room = size - size / 8;
+ * the frame, or 0 if it would not save enough to make inflating worth its time. */
+static size_t compress(rs_buf *out, rs_encoder *encoder, size_t offset, size_t size, bool is_long) {
+    size_t room = is_long ? size / LONG_STRING_GAIN : size - size / 8;
     uint8_t *to = rs_buf_reserve(out, room);
     if (!to || !start_zstd(encoder)) {
         out->failed = true;
@@ -36,11 +47,33 @@ static size_t compress(rs_buf *out, rs_encoder *encoder, size_t offset, size_t s
     return error ? 0 : result;
 }
 
-static bool may_compress(rs_buf *out, rs_encoder *encoder, size_t offset, size_t size) {
-    if (size <= PROBE_ABOVE) return size >= RS_SHORT_TEXT;
-    for (size_t probe = 0; probe < PROBES; probe++)
-        if (compress(out, encoder, offset + size / PROBES * probe, PROBE_BYTES)) return true;
-    return false;
+/* Returns whether it has compressed the piece. */
+static bool put_piece(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count,
+                      bool may_compress) {
+    /* Write the plain form, and let it be zstd's input: no other buffer has to be as large. */
+    size_t start = out->size, size = rs_slices_size(values, count);
+    uint8_t *to = rs_buf_extend(out, size);
+    if (!to) return false;
+    for (uint32_t i = 0; i < count; i++) to = rs_copy(to, values[i].data, values[i].size);
+
+    bool is_long = size / count >= LONG_STRING;
+    if (!may_compress || size < RS_SHORT_TEXT) return false;
+    if (size > 4 * PROBE_BYTES && !compress(out, encoder, start + size / 2, PROBE_BYTES, is_long))
+        return false;
+    size_t frame_size = compress(out, encoder, start, size, is_long);
+    if (!frame_size) return false;
+    memmove(out->data + start, out->data + out->size, frame_size);
+    out->size = start + frame_size;
+    return true;
+}
+
+/* Moves the bytes from `head` to the end of the buffer in front of those from `start` to `head`. */
+static void move_to_front(rs_buf *out, size_t start, size_t head) {
+    size_t size = out->size - head;
+    if (out->failed || !rs_buf_reserve(out, size)) return;
+    memcpy(out->data + out->size, out->data + head, size);
+    memmove(out->data + start + size, out->data + start, head - start);
+    memcpy(out->data + start, out->data + out->size, size);
 }
 
 void rs_text_put(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count) {
@@ -50,64 +83,87 @@ void rs_text_put(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint3
         size += values[i].size;
     }
     rs_ints_put(out, &encoder->ints, encoder->numbers, count);
+    unsigned shift = WIDEST_SHIFT;
+    while (shift && size > PIECE_BYTES && (size << shift) / count > PIECE_BYTES) shift--;
+    rs_put_byte(out, (uint8_t)shift);
 
-    /* Write the plain form, and let it be zstd's input: no other buffer has to be as large. */
+    /* After a run of pieces that did not shrink, ever fewer are tried. */
     size_t start = out->size;
-    uint8_t *to = rs_buf_extend(out, 1 + size);
-    if (!to) return;
-    *to++ = 0;
-    for (uint32_t i = 0; i < count; i++) to = rs_copy(to, values[i].data, values[i].size);
-
-    if (!may_compress(out, encoder, start + 1, size)) return;
-    size_t frame_size = compress(out, encoder, start + 1, size);
-    if (!frame_size) return;
-    to = rs_write_varint(out->data + start, frame_size);
-    memmove(to, out->data + out->size, frame_size);
-    out->size = (size_t)(to - out->data) + frame_size;
+    uint32_t pieces = 0, misses = 0;
+    for (uint32_t first = 0; first < count; first += 1u << shift) {
+        bool shrank = put_piece(out, encoder, values + first, RS_MIN(count - first, 1u << shift),
+                                !(misses & (misses - 1)));
+        misses = shrank ? 0 : misses + 1;
+        encoder->numbers[pieces++] = (int64_t)(out->size - start);
+    }
+    size_t head = out->size;
+    rs_ints_put(out, &encoder->ints, encoder->numbers, pieces);
+    move_to_front(out, start, head);
 }
 
-static const uint8_t *decompress(rs_parser *in, rs_decoder *decoder, rs_slice frame, size_t size) {
+/* ---- Reading ---- */
+
+/* zstd's working memory is large and slow to set up, so one is kept for whoever needs it next. */
+static struct ZSTD_DCtx_s *_Atomic spare_context;
+
+static const uint8_t *inflate(rs_decoder *decoder, rs_slice frame, size_t size) {
     /* Exactly one frame of today's format: libzstd would also run its decoders of older ones. */
     if (frame.size < sizeof(uint32_t) || rs_load32(frame.data) != RS_ZSTD_MAGIC ||
         ZSTD_findFrameCompressedSize(frame.data, frame.size) != frame.size)
-        rs_parser_fail(in);
-    uint8_t *text = rs_decoder_alloc(decoder, in, size);
-    if (!text) return NULL;
-
-    size_t result = ZSTD_decompress(text, size, frame.data, frame.size);
-    if (result != size) {
-        decoder->out_of_memory = ZSTD_getErrorCode(result) == RS_ZSTD_NO_MEMORY;
-        rs_parser_fail(in);
+        return NULL;
+    uint8_t *plain = rs_decoder_alloc(decoder, &(rs_parser){0}, size);
+    if (!plain) return NULL;
+    struct ZSTD_DCtx_s *context = atomic_exchange(&spare_context, NULL);
+    if (!context && !(context = ZSTD_createDCtx())) {
+        decoder->out_of_memory = true;
+        return NULL;
     }
-    return text;
+    size_t result = ZSTD_decompressDCtx(context, plain, size, frame.data, frame.size);
+    ZSTD_freeDCtx(atomic_exchange(&spare_context, context));
+    decoder->has_inflated = true;
+    return result == size ? plain : NULL;
 }
 
-const rs_slice *rs_text_read(rs_parser *in, rs_decoder *decoder, uint32_t count) {
-    rs_ints sizes;
-    rs_ints_open(in, count, &sizes);
-    rs_slice *values = rs_decoder_alloc(decoder, in, count * sizeof *values);
-    if (!values) return NULL;
+static uint64_t piece_end(const rs_text *text, uint32_t piece) {
+    int64_t end;
+    rs_ints_read(&text->ends, piece, 1, &end);
+    return (uint64_t)end;
+}
 
-    uint64_t total = 0, any_bits = 0;
-    for (uint32_t first = 0; first < count; first += RS_BLOCK) {
-        int64_t block[RS_BLOCK];
-        uint32_t held = RS_MIN(count - first, (uint32_t)RS_BLOCK);
-        rs_ints_read(&sizes, first, held, block);
-        for (uint32_t i = 0; i < held; i++) {
-            total += values[first + i].size = (size_t)block[i];
-            any_bits |= (uint64_t)block[i];
-        }
-    }
-    if (any_bits > UINT32_MAX) rs_parser_fail(in); /* the total may have wrapped */
-    rs_decoder_spend(decoder, in, total);
+void rs_text_open(rs_parser *in, rs_decoder *decoder, uint32_t count, rs_text *text) {
+    rs_ints_open(in, count, &text->sizes);
+    text->count = count;
+    text->shift = rs_get_byte(in);
+    memset(text->loaded, 0, sizeof text->loaded);
+    if (text->shift > WIDEST_SHIFT || !count) rs_parser_fail(in);
+    if (in->failed) return;
+    uint32_t last = (count - 1) >> text->shift;
+    rs_ints_open(in, last + 1, &text->ends);
+    if (in->failed) return;
+    text->stored = rs_get_bytes(in, piece_end(text, last));
+    text->strings = rs_decoder_alloc(decoder, in, count * sizeof *text->strings);
+}
 
-    rs_slice frame = rs_get_string(in);
-    const uint8_t *text =
-        frame.size ? decompress(in, decoder, frame, total) : rs_get_bytes(in, total).data;
-    if (in->failed) return NULL;
+bool rs_text_load_piece(rs_text *text, rs_decoder *decoder, uint32_t piece) {
+    uint32_t first = piece << text->shift, count = RS_MIN(text->count - first, 1u << text->shift);
+    int64_t sizes[RS_NODE_ENTRIES];
+    rs_ints_read(&text->sizes, first, count, sizes);
+    uint64_t size = 0, any_bits = 0;
     for (uint32_t i = 0; i < count; i++) {
-        values[i].data = text;
-        text += values[i].size;
+        size += (uint64_t)sizes[i];
+        any_bits |= (uint64_t)sizes[i];
     }
-    return values;
+    uint64_t start = piece ? piece_end(text, piece - 1) : 0, end = piece_end(text, piece);
+    if (any_bits > UINT32_MAX /* the sum may have wrapped */ || size > decoder->allowance ||
+        start > end || end > text->stored.size)
+        return false;
+
+    const uint8_t *plain = text->stored.data + start;
+    if (end - start != size) plain = inflate(decoder, (rs_slice){plain, end - start}, size);
+    if (!decoder->out_of_memory) decoder->allowance -= size;
+    if (!plain) return false;
+    for (uint32_t i = 0; i < count; plain += sizes[i++])
+        text->strings[first + i] = (rs_slice){plain, (size_t)sizes[i]};
+    text->loaded[piece / 64] |= 1ull << piece % 64;
+    return true;
 }

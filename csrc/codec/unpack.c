@@ -1,19 +1,23 @@
 /* unpack.c: turning columns back into entries.
  *
- * Opening a node reads only its directory. Each column has a cursor, with a window of one block of
- * its values as text. Reading an entry takes the next value from the cursor of each of its fields,
- * and decodes a block only when a cursor has left its window. */
+ * Opening a node reads only its directory. Each column has a cursor, with a window of its values as
+ * text. Reading an entry takes the next value from the cursor of each of its fields, and decodes
+ * more only when a cursor has left its window. After a jump the window holds one value, and it
+ * widens to a block as reading goes on from there. */
 #include "codec/unpack.h"
 
 #define NO_BLOCK UINT32_MAX
 
+enum { WIDENING = 4, NARROW_WINDOW = 16, COSTLY_COLUMNS = 8 };
+
 typedef struct {
-    rs_slice *window; /* NULL until the column is open */
+    rs_slice *window; /* followed by room for its numbers */
     uint32_t window_first, window_size;
     uint32_t next; /* how many values belong to the entries before the unpacker's position */
     uint16_t count;
     uint16_t latest_shape; /* plus 1: the last that was seen to use this column */
-    uint8_t *room;
+    uint16_t capacity;     /* of the window */
+    bool is_open;
     rs_slice name, bytes;
     rs_column column;
 } cursor;
@@ -53,6 +57,10 @@ size_t rs_unpacker_memory(const rs_unpacker *unpacker) {
     const rs_arena *arena = &unpacker->decoder.arena;
     size_t spare = arena->next ? (size_t)(arena->end - arena->next) : 0;
     return sizeof *unpacker + unpacker->decoder.allocated + spare;
+}
+
+bool rs_unpacker_is_costly(const rs_unpacker *unpacker) {
+    return unpacker->decoder.has_inflated || unpacker->cursor_count > COSTLY_COLUMNS;
 }
 
 /* ---- The directory ---- */
@@ -171,40 +179,53 @@ static rs_status pack_names(rs_decoder *decoder, shape *own, rs_error *err) {
     return RS_OK;
 }
 
-static rs_status open_column(rs_decoder *decoder, cursor *own, rs_error *err) {
-    uint64_t allowance = decoder->allowance;
-    uint32_t held = RS_MIN(own->count, (uint32_t)RS_BLOCK);
-    rs_parser in = rs_parse(own->bytes);
-    rs_column_open(&in, decoder, own->count, &own->column);
-    rs_column_expand(&in, decoder, &own->column);
-    if (in.failed || rs_parser_left(&in)) {
-        rs_parser_fail(&in);
-    } else {
-        size_t size = held * sizeof(rs_slice) + rs_column_room(&own->column, held);
-        own->window = rs_decoder_alloc(decoder, &in, size);
-    }
-    if (in.failed) {
-        /* A second try starts afresh after a lack of memory, and after damage fails at once. */
-        if (decoder->out_of_memory) {
-            decoder->allowance = allowance;
-        } else {
-            own->bytes.size = 0;
-        }
-        return rs_decoder_failure(decoder, "column", err);
-    }
-    own->room = (uint8_t *)(own->window + held);
-    return RS_OK;
+/* A second try starts afresh after a lack of memory, and after damage fails at once. */
+static rs_status column_failed(rs_decoder *decoder, cursor *own, rs_error *err) {
+    if (!decoder->out_of_memory)
+        *own = (cursor){.next = own->next, .count = own->count, .name = own->name};
+    return rs_decoder_failure(decoder, "column", err);
 }
 
-/* Moves the window to the block of the cursor's next value. */
+/* Opens the column if need be, and makes its window hold `size` values. */
+static bool make_room(rs_decoder *decoder, cursor *own, uint32_t size) {
+    rs_parser in = rs_parse(own->is_open ? (rs_slice){0} : own->bytes);
+    if (!own->is_open) rs_column_open(&in, decoder, own->count, &own->column);
+    if (in.failed || rs_parser_left(&in)) return false;
+    own->is_open = true;
+
+    uint32_t capacity = size > NARROW_WINDOW ? RS_BLOCK : size > 1 ? NARROW_WINDOW : 1;
+    const rs_column *inner = own->column.inner;
+    if (capacity == RS_BLOCK && inner && inner->kind != RS_COLUMN_TEXT)
+        rs_column_expand(&in, decoder, &own->column);
+    capacity = RS_MIN(capacity, own->count);
+    rs_slice *window = rs_decoder_alloc(
+        decoder, &in, capacity * sizeof *window + rs_column_room(&own->column, capacity));
+    if (!window) return false;
+    own->window = window;
+    own->capacity = (uint16_t)capacity;
+    return true;
+}
+
+/* Moves the window to the cursor's next value. */
 static rs_status move_window(rs_decoder *decoder, cursor *own, rs_error *err) {
-    if (own->next >= own->count) return rs_malformed("directory", err);
-    if (!own->window) RS_TRY(open_column(decoder, own, err));
-    uint32_t first = own->next - own->next % RS_BLOCK;
-    uint32_t size = RS_MIN(own->count - first, (uint32_t)RS_BLOCK);
+    uint32_t next = own->next, before = own->window_size;
+    if (next >= own->count) return rs_malformed("directory", err);
+    bool onward = next - (own->window_first + before) < before;
+    bool backward = own->window_first - next <= before;
+    uint32_t size = onward || backward ? WIDENING * before : 1, first = next;
+    if (size > NARROW_WINDOW) {
+        size = RS_BLOCK;
+        first -= next % RS_BLOCK;
+    } else if (backward && before) {
+        first -= RS_MIN(size - 1, next);
+    }
+    size = RS_MIN(RS_MAX(size, 1), own->count - first);
+
     own->window_size = 0;
-    if (!rs_column_read(&own->column, first, size, own->room, own->window))
-        return rs_malformed("column", err);
+    if ((size > own->capacity && !make_room(decoder, own, size)) ||
+        !rs_column_read(&own->column, decoder, first, size,
+                        (uint8_t *)(own->window + own->capacity), own->window))
+        return column_failed(decoder, own, err);
     own->window_first = first;
     own->window_size = size;
     return RS_OK;

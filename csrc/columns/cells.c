@@ -63,7 +63,8 @@ bool rs_cells_texts(const rs_cells *values, rs_slice *out) {
         uint8_t *room = rs_cells_alloc(values, rs_column_room(column, held));
         bool whole = !which.list && which.first + done == first;
         rs_slice block[RS_BLOCK];
-        if (!room || !rs_column_read(column, first, held, room, whole ? out + done : block))
+        if (!room ||
+            !rs_column_read(column, values->decoder, first, held, room, whole ? out + done : block))
             return false;
         if (whole) done += held;
         for (; done < which.count && rs_subset_at(which, done) < first + held; done++)

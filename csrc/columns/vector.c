@@ -165,16 +165,14 @@ static bool put_from_dictionary(rs_vector *vector, const rs_cells *values, int64
 
 /* Whether what has been put needs no closer look. A dictionary is shorter than its uses. */
 static bool is_ascii(const rs_column *column, rs_slice put) {
-    if (column->kind != RS_COLUMN_DICTIONARY) return rs_is_ascii(put);
-    if (column->inner->kind == RS_COLUMN_TEXT) { /* its strings lie end to end */
-        rs_slice first = column->strings[0], last = column->strings[column->string_count - 1];
-        size_t size = (size_t)(last.data - first.data) + last.size;
-        if (size < put.size && rs_is_ascii((rs_slice){first.data, size})) return true;
+    if (column->kind != RS_COLUMN_DICTIONARY || put.size < 64 * column->string_count)
         return rs_is_ascii(put);
+    for (uint32_t i = 0; i < column->string_count;) {
+        rs_slice run = column->strings[i++]; /* most lie end to end */
+        for (; i < column->string_count && column->strings[i].data == run.data + run.size; i++)
+            run.size += column->strings[i].size;
+        if (!rs_is_ascii(run)) return rs_is_ascii(put);
     }
-    if (put.size < 64 * column->string_count) return rs_is_ascii(put);
-    for (uint32_t i = 0; i < column->string_count; i++)
-        if (!rs_is_ascii(column->strings[i])) return false;
     return true;
 }
 

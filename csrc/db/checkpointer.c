@@ -91,7 +91,6 @@ static rs_status adopt(rs_db *db, rs_error *err) {
         db->churned_bytes += rs_replica_backlog(&outdated) + outdated.base.size;
     }
     rs_replica_free(&replica);
-    rs_shelf_clear(&db->shelf);
     return status == RS_MISSING ? RS_BUSY : status;
 }
 

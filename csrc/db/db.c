@@ -86,7 +86,6 @@ rs_status rs_db_close(rs_db *db, rs_error *err) {
         rs_db_forget_held(db);
         rs_db_unlock(db);
         pthread_mutex_unlock(&db->compaction);
-        rs_shelf_clear(&db->shelf);
     }
     pthread_mutex_unlock(&db->closer);
     return status;
@@ -97,7 +96,6 @@ void rs_db_free(rs_db *db) {
     rs_status status = rs_db_close(db, &ignored);
     (void)status; /* there is nobody left to tell */
     rs_db_unregister(db);
-    rs_shelf_clear(&db->shelf);
     if (db->disk) rs_control_unmap(&db->disk->control);
     rs_free(db->disk);
     rs_free(db->shared_block);
@@ -117,8 +115,4 @@ bool rs_db_take_notice(rs_db *db, rs_error *out) {
     bool taken = atomic_exchange(&db->has_notice, false);
     rs_db_unlock(db);
     return taken;
-}
-
-rs_shelf *rs_db_shelf(rs_db *db) {
-    return &db->shelf;
 }

@@ -118,7 +118,4 @@ RS_MUST_CHECK rs_status rs_db_is_held(rs_db *db, rs_slice name, bool *held, rs_e
  * It is enough to ask after rs_db_try() has been RS_BUSY, and after opening and closing. */
 bool rs_db_take_notice(rs_db *db, rs_error *out);
 
-/* For building replies. It lasts until rs_db_free(). */
-rs_shelf *rs_db_shelf(rs_db *db);
-
 #endif

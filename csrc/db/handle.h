@@ -43,7 +43,6 @@ struct rs_db {
     int64_t worked_at;
     uint64_t churned_bytes; /* freed by the compactor since the heap was last trimmed */
 
-    rs_shelf shelf;
     struct rs_db *previous, *next; /* among all handles, for fork() */
     bool fork_holds_compaction;
 };

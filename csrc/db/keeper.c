@@ -40,7 +40,6 @@ static void tend_disk(rs_db *db) {
     if (!quiet) db->watch.changed_at = now;
     db->watch.end = end;
     db->idle = now - db->watch.changed_at >= IDLE_AFTER_US;
-    if (db->idle) rs_shelf_clear(&db->shelf); /* its readers may pin segments that have gone */
 
     rs_error ignored;
     rs_syncer *syncer = &db->disk->syncer;

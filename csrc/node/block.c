@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/os.h"
+#include "node/shelf.h"
 
 void rs_segment_release(rs_segment *segment) {
     if (atomic_fetch_sub_explicit(&segment->references, 1, memory_order_acq_rel) != 1) return;
@@ -22,7 +23,8 @@ rs_block *rs_block_map(rs_segment *segment, rs_slice bytes, const rs_sealed_info
     rs_block *block = rs_malloc(sizeof *block);
     if (!block) return NULL;
     atomic_fetch_add_explicit(&segment->references, 1, memory_order_relaxed);
-    *block = (rs_block){.references = 1, .is_sealed = true, .sealed = {bytes, segment, *info}};
+    *block =
+        (rs_block){.references = 1, .is_sealed = true, .sealed = {bytes, segment, *info, NULL}};
     return block;
 }
 
@@ -33,7 +35,7 @@ rs_status rs_block_copy_sealed(rs_slice bytes, rs_block **out, rs_error *err) {
     if (!block) return rs_no_memory(err);
     rs_slice copy = {memcpy(block + 1, bytes.data, bytes.size), bytes.size};
     *block = (rs_block){
-        .references = 1, .is_sealed = true, .verified = true, .sealed = {copy, NULL, info}};
+        .references = 1, .is_sealed = true, .verified = true, .sealed = {copy, NULL, info, NULL}};
     *out = block;
     return RS_OK;
 }
@@ -41,6 +43,7 @@ rs_status rs_block_copy_sealed(rs_slice bytes, rs_block **out, rs_error *err) {
 void rs_block_release(rs_block *block) {
     if (!block || atomic_fetch_sub_explicit(&block->references, 1, memory_order_acq_rel) != 1)
         return;
+    if (block->is_sealed) rs_shelf_forget(block);
     if (block->is_sealed && block->sealed.segment) rs_segment_release(block->sealed.segment);
     rs_free(block);
 }

@@ -29,8 +29,9 @@ typedef struct {
         rs_rows rows;
         struct {
             rs_slice bytes;
-            rs_segment *segment; /* NULL if the bytes are on the heap */
-            rs_sealed_info info; /* what the bytes must say of themselves */
+            rs_segment *segment;                  /* NULL if the bytes are on the heap */
+            rs_sealed_info info;                  /* what the bytes must say of themselves */
+            struct rs_open_node *_Atomic shelved; /* see shelf.h */
         } sealed;
     };
 } rs_block;

@@ -13,6 +13,7 @@ static uint32_t place_names(rs_rows *rows, rs_slice names) {
     offset = rows->used;
     rs_store32(rows->data + offset, rows->newest_names);
     rows->used = (uint32_t)(rs_write_string(rows->data + offset + 4, names) - rows->data);
+    rows->name_count += (uint32_t)rs_read_varint(&names.data);
     return rows->newest_names = offset;
 }
 
@@ -39,4 +40,5 @@ void rs_rows_move(rs_rows *to, const rs_rows *from) {
     to->used = from->used;
     to->count = from->count;
     to->newest_names = from->newest_names;
+    to->name_count = from->name_count;
 }

@@ -18,7 +18,15 @@ typedef struct {
     uint32_t capacity; /* a multiple of 4 */
     /* The rest is the writer's. */
     uint32_t used, count, newest_names;
+    uint32_t name_count; /* in all the sets that are stored */
 } rs_rows;
+
+/* Opening a sealed node takes time for each name, so one whose names keep changing ends early. */
+static inline bool rs_rows_are_full(const rs_rows *rows) {
+    enum { MANY_NAMES = 512, FEWEST_ROWS = 128 };
+    return rows->count == RS_NODE_ENTRIES || rows->used >= RS_NODE_BYTES ||
+           (rows->name_count >= MANY_NAMES && rows->count >= FEWEST_ROWS);
+}
 
 /* The capacity with which `row` is sure to fit after the present rows. */
 static inline size_t rs_rows_needed(const rs_rows *rows, const rs_row *row) {

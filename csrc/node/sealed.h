@@ -67,4 +67,7 @@ RS_MUST_CHECK rs_status rs_unpacker_entry(rs_unpacker *unpacker, uint32_t index,
 /* The heap bytes that it holds. */
 size_t rs_unpacker_memory(const rs_unpacker *unpacker);
 
+/* Whether opening its node again, to where it is now, would take long beside reading an entry. */
+bool rs_unpacker_is_costly(const rs_unpacker *unpacker);
+
 #endif

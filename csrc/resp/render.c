@@ -12,7 +12,6 @@ enum {
 typedef struct {
     rs_resp_writer *writer;
     const rs_token *next;
-    rs_shelf *shelf;
     size_t most_bytes;
     rs_error *err;
 } rendering;
@@ -99,13 +98,8 @@ static rs_status read_run(rendering *self, const rs_token *token, rs_reader *rea
 }
 
 static rs_status render_run(rendering *self, const rs_token *token) {
-    bool is_sealed = token->run.block->is_sealed;
-    rs_reader *borrowed = is_sealed ? rs_reader_take(self->shelf, token->run.block) : NULL;
-    rs_status status = read_run(self, token, borrowed ? borrowed : &self->writer->reader);
-    if (borrowed)
-        rs_reader_return(borrowed);
-    else if (is_sealed)
-        rs_reader_close(&self->writer->reader); /* or an idle client would pin the segment */
+    rs_status status = read_run(self, token, &self->writer->reader);
+    rs_reader_rest(&self->writer->reader); /* or an idle client would pin the segment */
     return status;
 }
 
@@ -170,12 +164,12 @@ static rs_status render_items(rendering *self, uint64_t count) {
     return RS_OK;
 }
 
-rs_status rs_resp_render(rs_resp_writer *writer, const rs_reply *reply, rs_shelf *shelf,
-                         size_t most_bytes, rs_error *err) {
+rs_status rs_resp_render(rs_resp_writer *writer, const rs_reply *reply, size_t most_bytes,
+                         rs_error *err) {
     if (reply->tokens.failed) return rs_no_memory(err);
     size_t start = writer->bytes.size;
     bool had_failed = writer->bytes.failed;
-    rendering self = {writer, rs_reply_tokens(reply), shelf, most_bytes, err};
+    rendering self = {writer, rs_reply_tokens(reply), most_bytes, err};
     rs_status status = render_items(&self, 1);
     if (status != RS_OK) {
         writer->bytes.size = start;

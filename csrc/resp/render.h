@@ -15,7 +15,7 @@ typedef struct {
 /* Appends the reply's one item to `writer->bytes`, or nothing if it fails. RS_INVALID, without a
  * text, if that would make them more than `most_bytes`. */
 RS_MUST_CHECK rs_status rs_resp_render(rs_resp_writer *writer, const rs_reply *reply,
-                                       rs_shelf *shelf, size_t most_bytes, rs_error *err);
+                                       size_t most_bytes, rs_error *err);
 
 /* Appends the error that a call ended with. Only RS_REFUSED comes with its own code, such as "ERR".
  * Running out of memory is remembered in `writer->bytes.failed`. */

@@ -140,7 +140,7 @@ bool rs_log_append(rs_log *log, const rs_row *row) {
     tail->live.count++;
     log->length++;
     if (RS_UNLIKELY(log->counts_bytes)) add_bytes(log, tail, rs_row_raw_size(row));
-    if (rows->count == RS_NODE_ENTRIES || rows->used >= RS_NODE_BYTES) rs_log_close_tail(log);
+    if (rs_rows_are_full(rows)) rs_log_close_tail(log);
     return true;
 }
 

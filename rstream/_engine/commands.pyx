@@ -23,7 +23,7 @@ cdef const Command *PING = required_command("ping")
 
 cdef class _Undecoded(TokenShape):
     cdef object make(self, Renderer renderer):
-        cdef Renderer raw = new_renderer(renderer.shelf, False)  # the other's caches hold `str`
+        cdef Renderer raw = new_renderer(False)  # the other's caches hold `str`
         raw.next = renderer.next
         raw.err = renderer.err
         reply = raw.item(True)

@@ -16,16 +16,12 @@ cdef extern from "base/os.h" nogil:
 
 cdef extern from "node/reader.h" nogil:
     ctypedef struct rs_reader:
-        rs_block *block
-
-    ctypedef struct rs_shelf:
         pass
 
     rs_status rs_reader_entry(rs_reader *reader, rs_block *block, uint32_t index, rs_entry *out,
                               rs_error *err)
     void rs_reader_close(rs_reader *reader)
-    rs_reader *rs_reader_take(rs_shelf *shelf, const rs_block *block)
-    void rs_reader_return(rs_reader *reader)
+    void rs_reader_rest(rs_reader *reader)
 
 
 cdef extern from "db/db.h" nogil:
@@ -71,4 +67,3 @@ cdef extern from "db/db.h" nogil:
     void rs_db_release(rs_db *db, rs_slice name)
     rs_status rs_db_is_held(rs_db *db, rs_slice name, c_bool *held, rs_error *err)
     bint rs_db_take_notice(rs_db *db, rs_error *out)
-    rs_shelf *rs_db_shelf(rs_db *db)

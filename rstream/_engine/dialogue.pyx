@@ -14,7 +14,6 @@ from rstream._engine.core cimport (
     rs_buf_reset, rs_reply, rs_reply_array, rs_reply_error, rs_reply_integer, rs_reply_map,
     rs_reply_nil, rs_reply_reset, rs_reply_status, rs_reply_text, rs_slice, rs_status,
 )
-from rstream._engine.db cimport rs_db_shelf
 from rstream._engine.handle cimport Task, is_heavy, prepare_call, prepare_job
 from rstream._engine.request cimport Request
 from rstream._engine.resp cimport (
@@ -179,7 +178,7 @@ cdef inline bint render(Dialogue self, rs_status status) except -1:
     cdef Request request = self.request
     cdef bint too_large = False
     if status == RS_OK:
-        status = rs_resp_render(&self.writer, &request.reply, rs_db_shelf(self.handle.db),
+        status = rs_resp_render(&self.writer, &request.reply,
                                 output_room(self), &request.err)
         too_large = status == RS_INVALID
     rs_reply_reset(&request.reply)

@@ -15,7 +15,7 @@ from rstream._engine.core cimport (
 from rstream._engine.db cimport (
     RS_SYNC_ALWAYS, RS_SYNC_EVERYSEC, RS_SYNC_NEVER, c_bool, rs_db, rs_db_await, rs_db_close,
     rs_db_compact, rs_db_free, rs_db_hold, rs_db_is_held, rs_db_is_settled, rs_db_leave_line,
-    rs_db_open, rs_db_release, rs_db_run, rs_db_shelf, rs_db_sync, rs_db_take_notice, rs_db_try,
+    rs_db_open, rs_db_release, rs_db_run, rs_db_sync, rs_db_take_notice, rs_db_try,
     rs_db_verify, rs_job, rs_job_init, rs_os_now_ms, rs_os_steady_us, rs_position, rs_sync_mode,
 )
 from rstream._engine.failures cimport raise_failure
@@ -140,7 +140,7 @@ cdef class Handle:
 
     cdef Renderer render(self, Request request):
         if request.renderer is None:
-            request.renderer = new_renderer(rs_db_shelf(self.db), self.decode)
+            request.renderer = new_renderer(self.decode)
         request.renderer.start(&request.reply, &request.err)
         return request.renderer
 

@@ -3,7 +3,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport uint8_t, uint64_t
 
 from rstream._engine.core cimport rs_error, rs_id, rs_reply, rs_run, rs_slice, rs_token
-from rstream._engine.db cimport rs_reader, rs_shelf
+from rstream._engine.db cimport rs_reader
 
 
 cdef enum:
@@ -26,8 +26,7 @@ cdef class Layout:
 @cython.final
 cdef class Renderer:
     cdef bint decode
-    cdef rs_shelf *shelf
-    cdef rs_reader own_reader
+    cdef rs_reader reader
     cdef list layouts
     cdef size_t layout_turn
     cdef uint64_t run
@@ -56,4 +55,4 @@ cdef class TokenShape:
     cdef object make(self, Renderer renderer)
 
 
-cdef Renderer new_renderer(rs_shelf *shelf, bint decode)
+cdef Renderer new_renderer(bint decode)

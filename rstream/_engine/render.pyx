@@ -18,13 +18,11 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from rstream._engine.core cimport (
     RS_ID_ROOM, RS_OK, RS_TOKEN_ARRAY, RS_TOKEN_CLAIMED, RS_TOKEN_DANGLING, RS_TOKEN_ENTRIES,
     RS_TOKEN_ERROR, RS_TOKEN_ID, RS_TOKEN_INTEGER, RS_TOKEN_MAP, RS_TOKEN_NIL, RS_TOKEN_NIL_ARRAY,
-    RS_TOKEN_STREAMS, rs_block, rs_calloc, rs_entry, rs_error, rs_format_id, rs_free, rs_id,
+    RS_TOKEN_STREAMS, rs_calloc, rs_entry, rs_error, rs_format_id, rs_free, rs_id,
     rs_load32, rs_load64, rs_read_string, rs_read_varint, rs_reply, rs_reply_tokens, rs_run,
     rs_run_index, rs_slice, rs_slice_equal, rs_status, rs_token,
 )
-from rstream._engine.db cimport (
-    rs_reader, rs_reader_close, rs_reader_entry, rs_reader_return, rs_reader_take, rs_shelf,
-)
+from rstream._engine.db cimport rs_reader_close, rs_reader_entry, rs_reader_rest
 from rstream._engine.failures cimport raise_failure
 
 from rstream._errors import response_error
@@ -64,9 +62,8 @@ cdef class TokenShape:
         raise NotImplementedError
 
 
-cdef Renderer new_renderer(rs_shelf *shelf, bint decode):
+cdef Renderer new_renderer(bint decode):
     cdef Renderer renderer = Renderer.__new__(Renderer)
-    renderer.shelf = shelf
     renderer.decode = decode
     renderer.layouts = []
     return renderer
@@ -79,7 +76,7 @@ cdef class Renderer:
         for i in range(SHARED_TEXTS if self.shared_texts else 0):
             Py_XDECREF(self.shared_texts[i])
         rs_free(self.shared_texts)
-        rs_reader_close(&self.own_reader)
+        rs_reader_close(&self.reader)
 
     cdef void start(self, const rs_reply *reply, rs_error *err) noexcept:
         self.next = rs_reply_tokens(reply)
@@ -185,23 +182,17 @@ cdef dict make_map(Renderer self, int64_t count):
 # ---- Entries ----
 
 cdef list fill_entries(Renderer self, const rs_token *token, list items, Py_ssize_t start):
-    cdef rs_block *block = token.run.block
-    cdef rs_reader *borrowed = rs_reader_take(self.shelf, block) if block.is_sealed else NULL
     cdef bint paused = token.run.count > 16 and pause_collector()
     try:
-        read_run(self, token, borrowed or &self.own_reader, items, start)
+        read_run(self, token, items, start)
     finally:
-        if borrowed != NULL:
-            rs_reader_return(borrowed)
-        elif block.is_sealed:
-            rs_reader_close(&self.own_reader)
+        rs_reader_rest(&self.reader)
         if paused:
             PyGC_Enable()
     return items
 
 
-cdef int read_run(Renderer self, const rs_token *token, rs_reader *reader, list items,
-                  Py_ssize_t start) except -1:
+cdef int read_run(Renderer self, const rs_token *token, list items, Py_ssize_t start) except -1:
     cdef rs_entry entry
     cdef rs_status status
     cdef uint32_t nth
@@ -209,8 +200,8 @@ cdef int read_run(Renderer self, const rs_token *token, rs_reader *reader, list 
     cdef object item
     self.run += 1
     for nth in range(token.run.count):
-        status = rs_reader_entry(reader, token.run.block, rs_run_index(&token.run, nth), &entry,
-                                 self.err)
+        status = rs_reader_entry(&self.reader, token.run.block, rs_run_index(&token.run, nth),
+                                 &entry, self.err)
         if status != RS_OK:
             raise_failure(status, self.err)
         if layout is None or layout.address != entry.names.data:

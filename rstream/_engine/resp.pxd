@@ -1,7 +1,6 @@
 """The C core's parser and renderer of the Redis protocol. The headers explain."""
 
 from rstream._engine.core cimport rs_arena, rs_buf, rs_error, rs_reply, rs_slice, rs_status
-from rstream._engine.db cimport rs_shelf
 
 
 cdef extern from "resp/parse.h" nogil:
@@ -17,7 +16,7 @@ cdef extern from "resp/render.h" nogil:
         rs_buf bytes
         int protocol
 
-    rs_status rs_resp_render(rs_resp_writer *writer, const rs_reply *reply, rs_shelf *shelf,
+    rs_status rs_resp_render(rs_resp_writer *writer, const rs_reply *reply,
                              size_t most_bytes, rs_error *err)
     void rs_resp_render_failure(rs_resp_writer *writer, rs_status status, const char *text)
     void rs_resp_writer_free(rs_resp_writer *writer)

@@ -105,23 +105,20 @@ static rs_status call_blocking(rs_db *db, rs_job *job, rs_error *err) {
 }
 
 /* Checks a reply's entries without any lock. Counts each in `tally`, unless that is NULL. */
-static uint64_t read_reply(rs_db *db, const rs_reply *reply, _Atomic uint8_t *tally) {
+static uint64_t read_reply(const rs_reply *reply, _Atomic uint8_t *tally) {
     uint64_t count = 0;
     for (size_t token = 0; token < rs_reply_size(reply); token++) {
         const rs_run *run = &rs_reply_tokens(reply)[token].run;
-        rs_reader own = {0}, *shelved = rs_reader_take(rs_db_shelf(db), run->block);
+        rs_reader own = {0};
         for (uint32_t i = 0; i < run->count; i++, count++) {
             rs_entry entry;
             rs_error err;
             char room[100];
-            CHECK_OK(rs_reader_entry(shelved ? shelved : &own, run->block, rs_run_index(run, i),
-                                     &entry, &err),
-                     &err);
+            CHECK_OK(rs_reader_entry(&own, run->block, rs_run_index(run, i), &entry, &err), &err);
             CHECK(rs_slice_equal(entry.values[0], value_of(entry.id.seq, room)));
             if (tally && entry.id.seq <= ENTRIES)
                 CHECKF(tally[entry.id.seq]++ == 0, "%s", "delivered twice");
         }
-        if (shelved) rs_reader_return(shelved);
         rs_reader_close(&own);
     }
     return count;
@@ -171,7 +168,7 @@ static void *consumer(void *context) {
     for (;;) {
         r.job = (rs_job){.run = consume, .stands_in_line = true};
         if (!is_open(call_blocking(self->db, &r.job, &err), &err)) break;
-        self->all->consumed += read_reply(self->db, &r.reply, self->all->deliveries);
+        self->all->consumed += read_reply(&r.reply, self->all->deliveries);
     }
     rs_reply_free(&r.reply);
     return NULL;
@@ -186,7 +183,7 @@ static void *browser(void *context) {
          promised = self->all->produced) {
         CHECK(r.number >= promised);
         rs_os_sleep_us(1000);
-        read_reply(self->db, &r.reply, NULL);
+        read_reply(&r.reply, NULL);
     }
     rs_reply_free(&r.reply);
     return NULL;
@@ -299,7 +296,7 @@ static void test_line_is_served_in_order_of_arrival(void) {
         _Atomic uint8_t deliveries[3] = {0};
         CHECK(run_job(db, &line[i].job, &errors[i]) == (served ? RS_OK : RS_BLOCKED));
         CHECK(rs_db_leave_line(db, &line[i].job) == served);
-        CHECK(read_reply(db, &line[i].reply, deliveries) == served);
+        CHECK(read_reply(&line[i].reply, deliveries) == served);
         CHECK(!served || deliveries[i + 1]);
         rs_reply_free(&line[i].reply);
     }
