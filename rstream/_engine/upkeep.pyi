@@ -21,6 +21,7 @@ class Report(TypedDict):
     history_broken: bool
     unsynced_hole: bool
 
+def back_up(handle: object, destination: Path, progress: Progress | None) -> None: ...
 def check(
     path: Path, destination: Path | None = None, progress: Progress | None = None
 ) -> Report: ...

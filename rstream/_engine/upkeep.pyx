@@ -1,5 +1,6 @@
 """Backups, and checks of a store's files."""
 
+cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from libc.stdint cimport UINT64_MAX, uint64_t
@@ -56,6 +57,8 @@ ctypedef struct Relay:
     PyObject *watcher
 
 
+@cython.final
+@cython.internal
 cdef class Watcher:
     """Attends to signals and to a callback during long work, and keeps what they raise."""
 
