@@ -170,3 +170,8 @@ def test_power_cuts_expose_a_missing_sync(sync: str, build: Build, scratch: Path
 
 def test_syncs_listed_as_redundant_exist() -> None:
     assert REDUNDANT_SYNCS.keys() < SYNCS.keys()
+
+
+def test_committed_stores_use_every_record_and_encoding(build: Build) -> None:
+    stores = [file.parent for file in ROOT.glob("tests/formats/*/*/checkpoint")]
+    run(build("survey_format", ASAN), *stores)

@@ -26,7 +26,7 @@
 #include "codec/pattern.h"
 #include "codec/text.h"
 
-typedef enum {
+typedef enum { /* the numbers are stored */
     RS_COLUMN_CONSTANT,
     RS_COLUMN_TEXT,
     RS_COLUMN_DICTIONARY,

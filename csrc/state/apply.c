@@ -487,7 +487,7 @@ typedef enum { NOTHING, STREAM, GROUP, CONSUMER } depth;
 static const struct {
     rs_status (*handle)(applier *a);
     depth needs;
-} HANDLERS[] = {
+} HANDLERS[RS_RECORD_TYPES] = {
     [RS_USE_STREAM] = {use_stream, NOTHING},
     [RS_USE_GROUP] = {use_group, STREAM},
     [RS_USE_CONSUMER] = {use_consumer, GROUP},
@@ -528,7 +528,7 @@ RS_INLINE rs_status apply_next(applier *a) {
     const rs_focus *focus = a->focus;
     unsigned type = rs_get_byte(&a->in);
     depth has = focus->consumer ? CONSUMER : focus->group ? GROUP : focus->stream != NULL;
-    bool known = type && type < sizeof HANDLERS / sizeof *HANDLERS;
+    bool known = type && type < RS_RECORD_TYPES;
     RS_TRY(known && has >= HANDLERS[type].needs ? HANDLERS[type].handle(a) : malformed(a));
     if (a->in.failed) return rs_fail(a->err, RS_INVALID, "a malformed record of type %u", type);
     return RS_OK;

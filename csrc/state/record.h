@@ -12,6 +12,7 @@
 
 #include "state/state.h"
 
+/* The numbers are stored, so a new type goes at the end, with a new format version. */
 typedef enum {
     /* Focus. The numbers repeat what is known. They are checked, and after damage they say what
      * was lost and give later records their starting point. */
@@ -56,6 +57,7 @@ typedef enum {
     RS_MAP_NODE,       /* see rs_record_map_node() */
     RS_STREAM_VERSION, /* version */
     RS_STATE_VERSION,  /* version, then RS_REMOVAL_BUCKETS more */
+    RS_RECORD_TYPES,
 } rs_record_type;
 
 enum { RS_LONGEST_ID_RUN = 256 };
