@@ -100,3 +100,9 @@ def test_pipeline_and_client_keep_their_store_alive():
 @pytest.mark.parametrize("generic", [rstream.Store, rstream.Pipeline])
 def test_annotations_that_the_stubs_allow_work_at_run_time(generic):
     assert generic[str] | None
+
+
+def test_missing_parent_directory_is_named_and_not_made(tmp_path):
+    with pytest.raises(rstream.StorageError, match="its parent directory does not exist"):
+        rstream.open(tmp_path / "typo" / "events")
+    assert list(tmp_path.iterdir()) == []

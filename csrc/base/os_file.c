@@ -90,7 +90,11 @@ static rs_status inspect_file_system(rs_dir *dir, rs_error *err) {
 
 rs_status rs_os_make_dir(const char *path, bool *made, rs_error *err) {
     *made = mkdir(path, 0700) == 0;
-    return *made || errno == EEXIST ? RS_OK : fail_with(errno, "create", path, "", err);
+    if (*made || errno == EEXIST) return RS_OK;
+    if (errno != ENOENT) return fail_with(errno, "create", path, "", err);
+    rs_fail(err, RS_MISSING, "cannot create %s: its parent directory does not exist", path);
+    err->os_error = ENOENT;
+    return RS_MISSING;
 }
 
 void rs_os_remove_dir(const char *path) {
