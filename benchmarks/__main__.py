@@ -1,6 +1,7 @@
 """Compare rstream with Redis, burner-redis and SQLite on the same work, and print tables."""
 
 import argparse
+import re
 import sys
 import textwrap
 from pathlib import Path
@@ -18,6 +19,13 @@ def positive(text: str) -> int:
     if (number := int(text)) < 1:
         raise ValueError(text)
     return number
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def parse_options() -> argparse.Namespace:
@@ -43,6 +51,13 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--rounds", type=positive, default=5, metavar="N", help="timed runs of each (default: 5)"
     )
+    parser.add_argument(
+        "--calls",
+        type=pattern,
+        default="",
+        metavar="REGEX",
+        help="of the survey, only the calls whose label has a match, as in '^xrange.*MB'",
+    )
     return parser.parse_args()
 
 
@@ -62,9 +77,9 @@ def available(names: list[str]) -> list[str]:
 
 def print_table(table: Table, plan: Plan) -> None:
     print(f"\n{table.title}: {plan.dataset.name}, {plan.entries:,} entries")
-    print(report.heading(), flush=True)
+    print(table.heading(), flush=True)
     for comparison in table.measure(plan):
-        for line in report.lines(comparison):
+        for line in table.lines(comparison):
             print(line, flush=True)
 
 
@@ -81,7 +96,12 @@ def run(options: argparse.Namespace) -> None:
         for dataset in datasets:
             entries = most if table.repeats_files else dataset.length(most)
             plan = Plan(
-                dataset=dataset, rows=rows, peers=names, entries=entries, rounds=options.rounds
+                dataset=dataset,
+                rows=rows,
+                peers=names,
+                entries=entries,
+                rounds=options.rounds,
+                calls=options.calls,
             )
             print_table(table, plan)
         print(f"\n{textwrap.fill(table.notes, 100)}")

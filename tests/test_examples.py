@@ -112,3 +112,7 @@ def test_benchmarks_do_and_check_every_row(tmp_path):
     assert done.returncode == 0, done.stderr
     for label in "xadd", "xrange", "read and ack", "entry", "pending":
         assert re.search(rf"^{label},.* rstream +[-\d]", done.stdout, re.MULTILINE), done.stdout
+    surveyed = re.findall(
+        r"^ +[\d.]+x [\d,. ]+(?:met|floor|MISSED) +(\w+)", done.stdout, re.MULTILINE
+    )
+    assert set(surveyed) == {name for name in dir(rstream.Store) if not name.startswith("_")}

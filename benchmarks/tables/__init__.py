@@ -13,6 +13,7 @@ from benchmarks.tables import (
     sharing,
     speed,
     standby,
+    survey,
     workers,
 )
 
@@ -30,4 +31,5 @@ TABLES = (
     standby.TABLE,
     monitoring.TABLE,
     scale.TABLE,
+    survey.TABLE,
 )

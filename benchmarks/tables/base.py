@@ -1,8 +1,10 @@
 """What a table is, and what it is asked to measure."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from benchmarks import report
 from benchmarks.datasets import Dataset
 from benchmarks.report import Comparison
 
@@ -21,6 +23,7 @@ class Plan:
     peers: Sequence[str]
     entries: int
     rounds: int
+    calls: re.Pattern[str]  # found in the labels of the survey's cases that are wanted
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +34,8 @@ class Table:
     entries: int  # unless the command line says otherwise
     measure: Callable[[Plan], Iterator[Comparison]]
     repeats_files: bool = True  # to the length of `entries`; or else a short one is used as it is
+    heading: Callable[[], str] = report.heading
+    lines: Callable[[Comparison], Iterator[str]] = report.lines
 
 
 def repeats_for(entries: int) -> int:

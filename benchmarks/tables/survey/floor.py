@@ -1,0 +1,50 @@
+"""What a case's calls would cost with no store at all.
+
+That is one copy of the bytes written, to memory or to a file; the sync, where one is promised; and
+making the objects of the result, for which `marshal` stands as a plain decoder in C.
+"""
+
+import marshal
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from tempfile import TemporaryFile
+from typing import Any
+
+from benchmarks.tables.survey.case import Case
+from benchmarks.tables.survey.interfaces import Sink
+
+_sync = getattr(os, "fdatasync", os.fsync)
+
+
+@contextmanager
+def bare(case: Case, results: Sequence[Any], sync: str | None) -> Iterator[Callable[[Sink], None]]:
+    """Yield a run that does only that."""
+    written = [marshal.dumps(arguments) if case.writes else b"" for arguments in case.calls]
+    steps = list(zip(written, map(_packed, results), strict=True))
+    with TemporaryFile(buffering=0) as file:
+        if sync == "always":  # so that no sync has to record a new size
+            file.write(bytes(sum(map(len, written))))
+            _sync(file)
+            file.seek(0)
+        kept: list[bytearray] = []
+
+        def go(sink: Sink) -> None:
+            for data, result in steps:
+                if data and sync is None:
+                    kept.append(bytearray(data))
+                elif data:
+                    file.write(data)
+                    if sync == "always":
+                        _sync(file)
+                sink(marshal.loads(result))
+
+        yield go
+
+
+def _packed(result: Any) -> bytes:
+    if hasattr(result, "__arrow_c_stream__"):  # columns, whose buffers are one copy
+        import pyarrow as pa
+
+        result = bytes(pa.table(result).nbytes)
+    return marshal.dumps(result)
