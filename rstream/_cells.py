@@ -1,12 +1,12 @@
 """How a column spells the Python values that `xadd` does not take. Needs no NumPy."""
 
 import re
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, timezone
 from decimal import Decimal
 from typing import Any
 
+from rstream._engine.loaded import loaded_module
 from rstream._errors import DataError
 
 # The units of datetime64 that are stored, and for each coarser one the next that is.
@@ -18,7 +18,7 @@ TIMESTAMP = re.compile(r"(.{10}T.{8})(?:\.(\d+))?(Z?)")
 
 def as_cell(value: Any) -> object:
     """Return None for a null, and text for what a column may hold but `xadd` does not take."""
-    np, pandas = sys.modules.get("numpy"), sys.modules.get("pandas")
+    np, pandas = loaded_module("numpy"), loaded_module("pandas")
     if pandas is not None and (value is pandas.NA or value is pandas.NaT):
         return None
     if isinstance(value, bool) or (np is not None and isinstance(value, np.bool_)):
@@ -31,7 +31,7 @@ def as_cell(value: Any) -> object:
         return _spell_datetime64(value, np)
     if isinstance(value, Decimal):
         return format(value, "f")
-    masked_arrays = sys.modules.get("numpy.ma")
+    masked_arrays = loaded_module("numpy.ma")
     return None if masked_arrays is not None and value is masked_arrays.masked else value
 
 

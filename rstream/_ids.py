@@ -1,8 +1,8 @@
 """Arrays of entry IDs. Imports NumPy only when one is made."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
+from rstream._engine.loaded import loaded_module
 from rstream._errors import DataError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def as_id_array(ids: Any) -> "NDArray[np.void] | None":
 
     Anything else gives None, for the caller to take as IDs in text. The result may be `ids` itself.
     """
-    numpy = sys.modules.get("numpy")
+    numpy = loaded_module("numpy")
     if numpy is None or not isinstance(ids, numpy.ndarray) or ids.dtype.names is None:
         return None
     if ids.ndim != 1 or ids.dtype.names != ("ms", "seq"):

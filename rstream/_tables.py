@@ -4,11 +4,11 @@ Those are NumPy memory (`Strided`), Python objects (`Objects`), and anything wit
 PyCapsule interface. It imports no DataFrame library: whoever has their objects has done that.
 """
 
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
 from rstream._cells import STORED_UNITS, as_cell
+from rstream._engine.loaded import loaded_module
 from rstream._errors import DataError
 from rstream._ids import import_numpy
 
@@ -31,7 +31,7 @@ class Objects(NamedTuple):
 
 def columns_of(table: Any) -> list[tuple[Any, object]] | None:
     """Return the name and content of each column, or None for a table to be read through Arrow."""
-    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    pandas, polars = loaded_module("pandas"), loaded_module("polars")
     columns: Iterable[tuple[Any, Any]]
     if pandas is not None and isinstance(table, pandas.DataFrame):
         columns = [*_named_levels(table, pandas), *table.items()]
@@ -75,7 +75,7 @@ def _is_arrow(value: object) -> bool:
 def _describe(name: object, column: Any) -> object:
     if isinstance(column, np.ndarray):
         return _from_numpy(name, column)
-    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    pandas, polars = loaded_module("pandas"), loaded_module("polars")
     if polars is not None and isinstance(column, polars.Series) and column.dtype == polars.Object:
         return Objects(column.to_list(), as_cell)  # its Arrow form holds their addresses
     if pandas is not None and isinstance(

@@ -12,6 +12,7 @@ so no address is ever reached. Closing a connection leaves its store open.
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -38,6 +39,10 @@ _CLOSED = "Connection closed by server."
 
 # By process and store. An exchange keeps its store alive, so the `id` stays that store's.
 _exchanges: WeakValueDictionary[tuple[int, int], Exchange] = WeakValueDictionary()
+_finding = threading.RLock()  # so that connections made at once agree on one exchange
+os.register_at_fork(
+    before=_finding.acquire, after_in_parent=_finding.release, after_in_child=_finding.release
+)
 
 
 class _Embedded:
@@ -64,9 +69,10 @@ class _Embedded:
     def _find_exchange(self) -> Exchange:
         assert self._store is not None
         key = os.getpid(), id(self._store)
-        if (exchange := _exchanges.get(key)) is None:
-            service = Service(self._store, limits=_NO_LIMITS, sync=self._store._sync_mode)
-            exchange = _exchanges.setdefault(key, Exchange(service))
+        with _finding:
+            if (exchange := _exchanges.get(key)) is None:
+                service = Service(self._store, limits=_NO_LIMITS, sync=self._store._sync_mode)
+                exchange = _exchanges[key] = Exchange(service)
         self._exchange = exchange  # so that client IDs go on counting after a disconnection
         return exchange
 

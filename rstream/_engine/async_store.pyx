@@ -18,6 +18,7 @@ from rstream._engine.pipeline cimport (
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Session
 from rstream._engine.scan cimport RangeShape
+from rstream._engine.threads cimport lock, unlock
 
 import asyncio
 
@@ -129,10 +130,9 @@ cdef class Pipeline(Queueing):
         afterwards or, without `raise_on_error`, stands in the list.
         """
         cdef Scheduler scheduler = schedulers_of(self).current()
-        cdef Conversation conversation = self.conversation
-        cdef Batch batch = self.batch
+        cdef Conversation conversation = conversation_of(self)
         cdef bint atomic = self.transaction or self.in_multi
-        start_afresh(self)
+        cdef Batch batch = start_afresh(self)
         place_arguments(batch)
         if atomic:
             await _run_transaction(scheduler, batch, conversation)
@@ -194,22 +194,33 @@ cdef Schedulers schedulers_of(Pipeline pipeline):
     return pipeline.schedulers
 
 
+cdef Conversation conversation_of(Pipeline pipeline):
+    lock(&pipeline.latch)
+    cdef Conversation conversation = pipeline.conversation
+    unlock(&pipeline.latch)
+    return conversation
+
+
 cdef int drop_watches(Pipeline pipeline) except -1:
     """The old conversation is left to whichever operation may still be using it."""
-    pipeline.conversation = Conversation(pipeline.conversation.handle)
+    cdef Conversation other = Conversation(conversation_of(pipeline).handle)
+    lock(&pipeline.latch)
+    other, pipeline.conversation = pipeline.conversation, other
+    unlock(&pipeline.latch)
     pipeline.watching = False
     return 0
 
 
-cdef int start_afresh(Pipeline pipeline) except -1:
-    pipeline.batch = Batch()
+cdef Batch start_afresh(Pipeline pipeline):
+    """Return what was queued."""
     pipeline.in_multi = False
-    return drop_watches(pipeline)
+    drop_watches(pipeline)
+    return pipeline.take_batch()
 
 
 async def _watch(Pipeline pipeline not None, Request request, shape):
     cdef Schedulers schedulers = schedulers_of(pipeline)
-    result = await _command(pipeline, schedulers, request, pipeline.conversation, shape)
+    result = await _command(pipeline, schedulers, request, conversation_of(pipeline), shape)
     pipeline.watching = True
     return result
 

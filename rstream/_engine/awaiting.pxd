@@ -31,7 +31,7 @@ cdef class Scheduler:
 @cython.final
 cdef class Schedulers:
     cdef Handle handle
-    cdef Scheduler latest
+    cdef Scheduler latest  # a shortcut, only where the GIL guards it
     cdef dict by_loop
 
     cdef Scheduler current(self)  # the running loop's

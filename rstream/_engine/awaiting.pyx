@@ -6,6 +6,7 @@ from rstream._engine.db cimport rs_os_steady_us
 from rstream._engine.driver cimport Driver, Operation
 from rstream._engine.handle cimport Handle
 from rstream._engine.rules.session cimport session_settle
+from rstream._engine.threads cimport FREE_THREADED
 
 import asyncio
 
@@ -111,5 +112,6 @@ cdef class Schedulers:
                 if other.is_closed():
                     self.by_loop.pop(other, None)
             scheduler = self.by_loop[loop] = Scheduler(self.handle, loop)
-        self.latest = scheduler
+        if not FREE_THREADED:
+            self.latest = scheduler
         return scheduler

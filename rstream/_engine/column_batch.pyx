@@ -16,6 +16,7 @@ from rstream._engine.columns cimport (
 )
 from rstream._engine.core cimport rs_calloc, rs_free, rs_id, rs_slice, rs_slice_equal
 from rstream._engine.parameters cimport refuse
+from rstream._engine.threads cimport Latch, lock, unlock
 
 from rstream._errors import DataError
 
@@ -58,7 +59,9 @@ cdef class ColumnBatch:
 
     cdef Vector ms, seq
     cdef dict vectors  # by name, in order
-    cdef object time_column, seq_column, id_array
+    cdef object time_column, seq_column
+    cdef object id_array  # None until it is set, once, under the latch
+    cdef Latch latch
 
     def __cinit__(self, Vector ms not None, Vector seq not None, dict vectors, time_column,
                   seq_column):
@@ -90,8 +93,11 @@ cdef class ColumnBatch:
     @property
     def ids(self):
         """The IDs, as a read-only NumPy array with the fields "ms" and "seq". `xack` takes it."""
+        made = make_id_array(self.ms.vector, self.seq.vector) if self.id_array is None else None
+        lock(&self.latch)
         if self.id_array is None:
-            self.id_array = make_id_array(self.ms.vector, self.seq.vector)
+            self.id_array = made
+        unlock(&self.latch)
         return self.id_array
 
     @property
@@ -138,14 +144,14 @@ cdef as_key(name):
 
 # ---- NumPy ----
 
-cdef object cached_id_dtype = None
+_id_dtype = None  # not `cdef`, since threads may assign it at once
 
 
 cdef import_numpy():
-    global cached_id_dtype
-    if cached_id_dtype is None:
+    global _id_dtype
+    if _id_dtype is None:
         from rstream._ids import id_dtype
-        cached_id_dtype = id_dtype()  # says what to do if NumPy is missing
+        _id_dtype = id_dtype()  # says what to do if NumPy is missing
     import numpy
     return numpy
 
@@ -157,7 +163,7 @@ cdef make_id_array(const rs_vector *ms, const rs_vector *seq):
     cdef size_t row
     for row in range(ms.length):
         ids[row] = rs_id(<uint64_t>ms.words[row], <uint64_t>seq.words[row])
-    return numpy.frombuffer(memory, cached_id_dtype)
+    return numpy.frombuffer(memory, _id_dtype)
 
 
 cdef to_numpy(Vector held):

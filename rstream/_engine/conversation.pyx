@@ -5,6 +5,7 @@ cimport cython
 from rstream._engine.handle cimport Handle
 from rstream._engine.request cimport Request
 from rstream._engine.rules.session cimport session_free
+from rstream._engine.threads cimport move_in, move_out
 
 
 @cython.final
@@ -16,17 +17,13 @@ cdef class Conversation:
         session_free(&self.session)
 
     cdef int enter(self) except -1:
-        cdef bint taken
-        with cython.critical_section(self):
-            taken = self.in_use
-            self.in_use = True
-        if taken:
+        if not move_in(&self.tenancy):
             raise RuntimeError("a client or pipeline serves one call at a time; make one for each "
                                "thread")
         return 0
 
     cdef void leave(self) noexcept:
-        self.in_use = False
+        move_out(&self.tenancy)
 
     cdef object execute(self, Request request, shape):
         self.enter()

@@ -244,7 +244,8 @@ cdef int follow_peer(Dialogue self) except -1:
     limits = self.peer.service.limits
     self.writer.protocol = self.peer.protocol
     self.authenticated = self.peer.authenticated
-    self.is_over = self.peer.has_quit
+    if self.peer.has_quit:  # never unset, since another thread may have hung up meanwhile
+        self.is_over = True
     self.parser.most_bytes = limits.max_request if self.authenticated else limits.max_stranger
     is_stranger = not (self.authenticated or self.peer.has_given_password)
     self.most_output = limits.max_stranger if is_stranger else limits.max_output

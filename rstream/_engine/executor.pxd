@@ -1,9 +1,32 @@
+from cpython.object cimport PyObject
+
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
 
 
+cdef extern from "Python.h":
+    """
+    #ifdef Py_GIL_DISABLED
+    enum { RS_SPARE_PLACES = 16 };
+    typedef struct {
+        PyObject *request;
+        char rest_of_cache_line[56];
+    } rs_spare;
+    #else
+    enum { RS_SPARE_PLACES = 1 };
+    typedef struct {
+        PyObject *request;
+    } rs_spare;
+    #endif
+    """
+    enum: SPARE_PLACES "RS_SPARE_PLACES"
+
+    ctypedef struct Spare "rs_spare":
+        PyObject *request  # owned, or NULL
+
+
 cdef class Executor:
-    cdef Request spare
+    cdef Spare[SPARE_PLACES] spares  # threads that run at once each keep to their own
     cdef bint answers_at_once  # finish() always returns the result, so a method may act on it
 
     # Starts a command, with its name as the first argument (both words, for a subcommand). With

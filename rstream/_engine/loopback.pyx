@@ -16,6 +16,7 @@ from rstream._engine.driver cimport BLOCKED
 from rstream._engine.failures cimport raise_failure
 from rstream._engine.handle cimport Task, block_until, deadline_of, is_heavy, time_out
 from rstream._engine.rules.call cimport Call
+from rstream._engine.threads cimport Latch, Tenancy, lock, move_in, move_out, unlock
 
 import threading
 from collections import deque
@@ -41,20 +42,32 @@ cdef class Loopback:
     cdef Exchange exchange
     cdef Dialogue dialogue
     cdef list sent  # kept from the dialogue while a command's arguments point into its input
+    cdef Latch latch  # for `sent`, and for what a subclass lets other threads see or change
+    cdef Tenancy running
 
     def __cinit__(self, Exchange exchange not None):
         self.exchange = exchange
         self.dialogue = Dialogue(exchange.service.admit())
-        self.dialogue.peer.line = self
         self.replies = deque()
         self.sent = []
 
+    def __init__(self, exchange):
+        self.dialogue.peer.line = self  # other threads can now reach it, so not before it is whole
+
     def send(self, data):
-        self.sent.append(bytes(data))
+        cdef bytes copy = bytes(data)
+        lock(&self.latch)
+        try:
+            self.sent.append(copy)
+        finally:
+            unlock(&self.latch)
 
     @property
     def has_input(self):
-        return bool(self.sent) or self.dialogue.consumed < self.dialogue.input.size
+        lock(&self.latch)
+        cdef bint has_sent = len(self.sent) > 0
+        unlock(&self.latch)
+        return has_sent or self.dialogue.consumed < self.dialogue.input.size
 
     @property
     def is_over(self):
@@ -66,7 +79,10 @@ cdef class Loopback:
 
     cdef int take_in(self) except -1:
         cdef bytes data
-        sent, self.sent = self.sent, []
+        cdef list sent = []
+        lock(&self.latch)
+        sent, self.sent = self.sent, sent
+        unlock(&self.latch)
         for data in sent:
             if data:
                 self.dialogue.receive(<const char *>data, len(data))
@@ -101,6 +117,8 @@ cdef class BlockingLoopback(Loopback):
         cdef list replies = []
         if timeout is not None and timeout < INT64_MAX // 2_000_000:
             patience = rs_os_steady_us() + int(timeout * 1_000_000)
+        if not move_in(&self.running):
+            raise RuntimeError("another thread is already waiting for a reply on this connection")
         try:
             while self.answer_next(patience):
                 self.collect(replies)
@@ -109,6 +127,8 @@ cdef class BlockingLoopback(Loopback):
         except BaseException:
             self.close()
             raise
+        finally:
+            move_out(&self.running)
         self.replies.extend(replies)
 
     def hang_up(self):
@@ -119,13 +139,17 @@ cdef class BlockingLoopback(Loopback):
     def unblock(self, bint error):
         if not self.is_blocked:
             return False
+        lock(&self.latch)
         self.with_error = error
         self.unblocked = True
+        unlock(&self.latch)
         self.stop_waiting()
         return True
 
     cdef int stop_waiting(self) except -1:
+        lock(&self.latch)
         self.wait_ends = 0
+        unlock(&self.latch)
         with self.waiting:
             return 0
 
@@ -155,10 +179,12 @@ cdef class BlockingLoopback(Loopback):
             self.deadline = deadline_of(&self.task.call)
             self.unblocked = self.with_error = False
         with self.waiting:
+            lock(&self.latch)
             self.is_blocked = True
             self.wait_ends = min(self.deadline, patience)
             if self.unblocked or self.dialogue.is_over:
                 self.wait_ends = 0
+            unlock(&self.latch)
             status = block_until(self.dialogue.handle, &self.task, &self.wait_ends)
         if status == RS_BLOCKED and (self.unblocked or rs_os_steady_us() >= self.deadline):
             return end_read(&self.task.call, self.with_error)
@@ -170,15 +196,16 @@ cdef class AwaitedLoopback(Loopback):
     """For one task at a time, though any task on its loop may call `hang_up`."""
 
     cdef Scheduler scheduler
-    cdef Awaited awaited  # what `run` is waiting for; or None
+    cdef Awaited awaited  # what `run` is waiting for, or None; set with set_awaited()
+    cdef object loop  # on which it waits
 
     async def run(self):
         """Run all that was sent. If it raises or is cancelled, the loopback is closed."""
         cdef list replies = []
-        if self.scheduler is not None:
+        if not move_in(&self.running):
             raise RuntimeError("another task is already waiting for a reply on this connection")
-        self.scheduler = self.exchange.schedulers.current()
         try:
+            self.scheduler = self.exchange.schedulers.current()
             self.take_in()
             while await self._answer_next():
                 self.collect(replies)
@@ -188,12 +215,14 @@ cdef class AwaitedLoopback(Loopback):
             self.close()
             raise
         finally:
-            self.scheduler = self.awaited = None
+            self.set_awaited(None)
+            self.scheduler = None
+            move_out(&self.running)
         self.replies.extend(replies)
 
     def hang_up(self):
         """Close, and make a `run` that is waiting raise as if it had been cancelled."""
-        cdef Awaited awaited = self.awaited
+        cdef Awaited awaited = self.wait_in_progress()[0]
         self.close()
         if awaited is None or awaited.withdrawn or awaited.future.done():
             return
@@ -202,22 +231,37 @@ cdef class AwaitedLoopback(Loopback):
 
     @property
     def is_blocked(self):
-        cdef Awaited awaited = self.awaited
+        cdef Awaited awaited = self.wait_in_progress()[0]
         return awaited is not None and awaited.stage == BLOCKED
 
     def unblock(self, bint error):
         """Any thread may call it."""
-        cdef Awaited awaited = self.awaited
+        cdef Awaited awaited
+        awaited, loop = self.wait_in_progress()
         if awaited is None or awaited.stage != BLOCKED:
             return False
-        awaited.future.get_loop().call_soon_threadsafe(self._unblock, awaited, error)
+        loop.call_soon_threadsafe(self._unblock, awaited, error)
         return True
 
     def _unblock(self, Awaited awaited not None, bint error):
-        if awaited is self.awaited and awaited.stage == BLOCKED:
+        if awaited is self.wait_in_progress()[0] and awaited.stage == BLOCKED:
             self.scheduler.driver.withdraw(awaited)
             awaited.status = end_read(&awaited.tracked.task.call, error)
             awaited.ended()
+
+    cdef void set_awaited(self, Awaited awaited) noexcept:
+        loop = None if awaited is None else self.scheduler.driver.loop
+        lock(&self.latch)
+        awaited, self.awaited = self.awaited, awaited  # the old ones are dropped after unlocking
+        loop, self.loop = self.loop, loop
+        unlock(&self.latch)
+
+    cdef tuple wait_in_progress(self):
+        """Return `awaited` and `loop`, to any thread."""
+        lock(&self.latch)
+        awaited, loop = self.awaited, self.loop
+        unlock(&self.latch)
+        return awaited, loop
 
     async def _answer_next(self):
         cdef Dialogue dialogue = self.dialogue
@@ -232,7 +276,7 @@ cdef class AwaitedLoopback(Loopback):
         command.heavy = is_heavy(dialogue.request, &dialogue.session)
         command.skips_sync = dialogue.consumed < dialogue.input.size
         if not self.scheduler.start(command):
-            self.awaited = command
+            self.set_awaited(command)
             await self.scheduler.wait(command)
         dialogue.conclude(&command.tracked.task, command.status)
         return True
@@ -245,7 +289,7 @@ cdef class AwaitedLoopback(Loopback):
         sync.job.position = self.dialogue.position
         if not self.scheduler.driver.settle(sync):
             sync.future = self.scheduler.driver.loop.create_future()
-            self.awaited = sync
+            self.set_awaited(sync)
             await self.scheduler.wait(sync)
         if sync.status != RS_OK:
             raise_failure(sync.status, sync.err)

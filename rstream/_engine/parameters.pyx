@@ -2,11 +2,10 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t
 
 from rstream._engine.core cimport RS_ID_ROOM, rs_arena_alloc, rs_format_id, rs_id, rs_slice
+from rstream._engine.loaded cimport loaded_module
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
 from rstream._engine.rules.table cimport command_named
-
-import sys
 
 from rstream._errors import DataError
 
@@ -42,7 +41,7 @@ cdef int64_t positive_int(value, str label) except -1:
 cdef int add_bound(Request request, bound) except -1:
     if type(bound) is str or type(bound) is bytes:
         return request.add(bound)
-    datetime = sys.modules.get("datetime")
+    datetime = loaded_module("datetime")
     if datetime is None or not isinstance(bound, datetime.datetime):
         return request.add(bound)
     if bound.tzinfo is None or bound.utcoffset() is None:
@@ -69,8 +68,8 @@ cdef int add_id_array(Request request, array) except -1:
     cdef bytes packed = array.tobytes()
     cdef const rs_id *ids = <const rs_id *><const char *>packed
     cdef uint8_t *text
-    cdef Py_ssize_t i
-    for i in range(len(array)):
+    cdef size_t i
+    for i in range(len(packed) // sizeof(rs_id)):
         text = <uint8_t *>rs_arena_alloc(&request.arena, RS_ID_ROOM)
         if text == NULL:
             raise MemoryError

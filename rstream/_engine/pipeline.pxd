@@ -6,6 +6,7 @@ from rstream._engine.handle cimport Handle, Task
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Call, Session
 from rstream._engine.rules.session cimport Queued
+from rstream._engine.threads cimport Latch
 
 
 # A job that runs a whole batch.
@@ -29,9 +30,13 @@ cdef class Batch:
 
 
 cdef class Queueing(Commands):
+    cdef Latch latch  # for `batch` and its contents, and for `conversation` if that is replaced
     cdef Conversation conversation
     cdef Batch batch
     cdef bint transaction, watching, in_multi
+
+    cdef Py_ssize_t queued(self) noexcept
+    cdef Batch take_batch(self)  # and leave an empty one
 
     # Each stands in for finish(): for WATCH, and for what comes between that and multi().
     cdef object start_watching(self, Request request, shape)

@@ -19,6 +19,7 @@ from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Call, Command, Session
 from rstream._engine.rules.session cimport Queued, run_queued, watches_hold
 from rstream._engine.rules.table cimport check_command, check_limits, command_named, find_command
+from rstream._engine.threads cimport lock, unlock
 
 from rstream._errors import ResponseError, WatchError, response_error
 
@@ -53,10 +54,23 @@ cdef class Queueing(Commands):
         return cls
 
     def __len__(self):
-        return len(self.batch.shapes)
+        return self.queued()
 
     def __bool__(self):
         return True
+
+    cdef Py_ssize_t queued(self) noexcept:
+        lock(&self.latch)
+        cdef Py_ssize_t count = len(self.batch.shapes)
+        unlock(&self.latch)
+        return count
+
+    cdef Batch take_batch(self):
+        cdef Batch batch = Batch()
+        lock(&self.latch)
+        batch, self.batch = self.batch, batch
+        unlock(&self.latch)
+        return batch
 
     cdef object finish(self, Request request, shape):
         if not self.in_multi and is_watch(request):
@@ -64,7 +78,7 @@ cdef class Queueing(Commands):
         if self.watching and not self.in_multi:
             return self.run_at_once(request, shape)
         try:
-            enqueue(self.batch, request, shape)
+            enqueue(self, request, shape)
             return self
         finally:
             self.recycle(request)
@@ -87,7 +101,7 @@ cdef class Queueing(Commands):
         """Start queueing again after `watch`. What is queued runs as a transaction."""
         if self.in_multi:
             raise ResponseError("Cannot issue nested calls to MULTI")
-        if self.batch.shapes:
+        if self.queued():
             raise ResponseError("Commands without an initial WATCH have already been issued")
         self.in_multi = True
 
@@ -129,8 +143,8 @@ cdef class Pipeline(Queueing):
         """Drop the queued commands and the watches."""
         self.in_multi = False
         self.unwatch()
-        if self.batch.shapes:
-            self.batch = Batch()
+        if self.queued():
+            self.take_batch()
 
     def discard(self):
         """Do as `reset`."""
@@ -147,10 +161,10 @@ cdef class Pipeline(Queueing):
         afterwards or, without `raise_on_error`, stands in the list.
         """
         cdef Handle handle = self.conversation.handle
-        cdef Batch batch = self.batch
+        cdef Batch batch
         self.conversation.enter()
-        self.batch = Batch()
         try:
+            batch = self.take_batch()
             place_arguments(batch)
             if self.transaction or self.in_multi:
                 run_transaction(handle, batch, &self.conversation.session)
@@ -166,20 +180,28 @@ cdef bint is_watch(Request request) noexcept:
     return WATCH == (request.command or find_command(request.argv(), request.argc(), &request.err))
 
 
-cdef int enqueue(Batch batch, Request request, shape) except -1:
+cdef int enqueue(Queueing pipeline, Request request, shape) except -1:
     cdef rs_slice *argv = request.argv()
     cdef size_t argc = request.argc()
     cdef const Command *command = check_command(request.command, argv, argc, &request.err)
     cdef rs_status status = check_limits(command, argv, argc, &request.err) if command else RS_OK
     if status != RS_OK:
         raise_failure(status, &request.err)
+    lock(&pipeline.latch)
+    try:
+        return append(pipeline.batch, command, request, shape)
+    finally:
+        unlock(&pipeline.latch)
+
+
+cdef inline int append(Batch batch, const Command *command, Request request, shape) except -1:
     batch.request.arguments.size = batch.queued_size
     batch.request.add_request(request)
     batch.queue.size = len(batch.shapes) * sizeof(Queued)
     cdef Queued *queued = <Queued *>rs_buf_extend(&batch.queue, sizeof(Queued))
     if queued == NULL:
         raise MemoryError
-    queued[0] = Queued(command, NULL, argc)
+    queued[0] = Queued(command, NULL, request.argc())
     batch.shapes.append(shape)
     batch.queued_size = batch.request.arguments.size
     return 0

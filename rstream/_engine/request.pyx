@@ -15,9 +15,8 @@ from rstream._engine.core cimport (
     rs_buf_extend, rs_buf_free, rs_buf_reset, rs_copy, rs_format_double, rs_format_i64,
     rs_reply_free, rs_reply_reset, rs_slice,
 )
+from rstream._engine.loaded cimport loaded_module
 from rstream._engine.rules.call cimport Command
-
-import sys
 
 from rstream._errors import DataError
 
@@ -197,9 +196,10 @@ cdef bytes encode(value):
     if isinstance(value, str):
         return str.encode(within_limit(value, str.__len__(value)))
     if isinstance(value, (bytes, bytearray, memoryview)):
-        view = memoryview(value)
+        # CPython counts the views of a view without a lock, and threads may share this one.
+        view = value if type(value) is memoryview else memoryview(value)
         return within_limit(view, view.nbytes).tobytes()
-    numpy = sys.modules.get("numpy")
+    numpy = loaded_module("numpy")
     if numpy is not None and isinstance(value, (numpy.integer, numpy.floating)):
         # str() of a float32 is its own shortest form: 0.1, where float() gives 0.10000000149...
         if not isinstance(value, numpy.timedelta64):

@@ -193,4 +193,4 @@ cdef bytes field_name(name, str label):
         return str.encode(name, "utf-8", "surrogateescape")
     if not isinstance(name, (bytes, bytearray, memoryview)):
         refuse(label, "str or bytes", name)
-    return bytes(memoryview(name))
+    return bytes(name if type(name) is memoryview else memoryview(name))

@@ -249,7 +249,8 @@ def _client_unblock(peer: Peer, words: list[str]) -> Reply:
     if reason not in ("timeout", "error"):
         raise Refusal("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
     other = peer.service.peers.get(_integer(words[0]))
-    return int(bool(other and other.line and other.line.unblock(reason == "error")))
+    line = other.line if other else None  # read once, since its thread may be hanging up
+    return int(line is not None and line.unblock(reason == "error"))
 
 
 @_command("client|help", 2)

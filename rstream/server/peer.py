@@ -102,7 +102,8 @@ class Peer:
 
     @property
     def is_blocked(self) -> bool:
-        return self.line is not None and self.line.is_blocked
+        line = self.line  # read once, since its thread may be hanging up
+        return line is not None and line.is_blocked
 
     def knows(self, name: bytes) -> bool:
         return commands.is_known(name)

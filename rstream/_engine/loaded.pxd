@@ -1,0 +1,1 @@
+cpdef object loaded_module(str name)

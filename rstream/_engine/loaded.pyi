@@ -1,0 +1,3 @@
+from typing import Any
+
+def loaded_module(name: str) -> Any: ...
