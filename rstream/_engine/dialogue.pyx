@@ -14,7 +14,7 @@ from rstream._engine.core cimport (
     rs_buf_reset, rs_reply, rs_reply_array, rs_reply_error, rs_reply_integer, rs_reply_map,
     rs_reply_nil, rs_reply_reset, rs_reply_status, rs_reply_text, rs_slice, rs_status,
 )
-from rstream._engine.handle cimport Task, is_heavy, prepare_call, prepare_job
+from rstream._engine.handle cimport Task, prepare_call, prepare_job
 from rstream._engine.request cimport Request
 from rstream._engine.resp cimport (
     rs_resp_parse, rs_resp_render, rs_resp_render_failure, rs_resp_writer_free,
@@ -35,16 +35,9 @@ cdef const Command *WATCH = command_named("watch")
 
 @cython.final
 cdef class Dialogue:
-    """Answers what one client sends, on the calling thread. For one thread at a time.
+    """Answers what one client sends. A `Wire` or a `Loopback` runs its commands.
 
-        service = rstream.server.Service(store)  # one for all clients of a store
-        dialogue = Dialogue(service.admit())
-        dialogue.feed(b"PING\\r\\n")
-        assert dialogue.answer() == b"+PONG\\r\\n"
-        dialogue.close()
-
-    Once `is_over`, as after QUIT or a protocol error, it answers nothing more. On an event loop,
-    use `rstream._engine.wire.Wire`.
+    Once `is_over`, as after QUIT or a protocol error, it answers nothing more.
     """
 
     def __cinit__(self, peer):
@@ -57,26 +50,6 @@ cdef class Dialogue:
         session_free(&self.session)
         rs_buf_free(&self.input)
         rs_resp_writer_free(&self.writer)
-
-    def feed(self, data):
-        """Take bytes from the client, which may end in the middle of a command."""
-        cdef bytes copy = bytes(data)
-        self.receive(<const char *>copy, len(copy))
-
-    def answer(self):
-        """Run all the whole commands fed so far, and return their replies after one sync.
-
-        It waits for blocking reads. If it raises, as for Ctrl-C or a failed sync, close it.
-        """
-        cdef Task task
-        cdef int turn = self.begin(&task)
-        while turn != STARVED:
-            if turn == PREPARED:
-                status = self.handle.complete(&task, is_heavy(self.request, &self.session))
-                self.conclude(&task, <rs_status>status)
-            turn = self.begin(&task)
-        self.handle.settle(self.position, &self.request.err)
-        return self.take_output()
 
     def close(self):
         """Leave the service's list of clients."""

@@ -6,7 +6,7 @@ import pytest
 import uvloop
 
 import rstream
-from rstream._engine.dialogue import Dialogue
+from rstream._engine.loopback import BlockingLoopback, Exchange
 from rstream.server import Service
 from support.resp import Error, Map, RawClient, encode, server_on_thread
 from support.streams import NODE_ENTRIES, fill
@@ -29,12 +29,11 @@ def raw(url):
 
 
 def answer(store, *pieces):
-    dialogue = Dialogue(Service(store).admit())
-    replies = b""
+    loopback = BlockingLoopback(Exchange(Service(store)))
     for piece in pieces:
-        dialogue.feed(piece)
-        replies += dialogue.answer()
-    return replies
+        loopback.send(piece)
+        loopback.run(None)
+    return b"".join(loopback.replies)
 
 
 @pytest.mark.parametrize("protocol", [2, 3])
