@@ -2,6 +2,7 @@
 
 import random
 from datetime import datetime, timedelta, timezone
+from operator import methodcaller
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -59,6 +60,16 @@ SPELLINGS = [
     (Clock(unit="s"), lambda moment: repr(moment.replace(tzinfo=timezone.utc).timestamp())),
     (Clock(unit="ms"), lambda moment: f"{moment:%j%f}"),
     (Clock(unit="ns"), lambda moment: f"{moment:1%j%H%M%S%f}999"),
+    *(
+        (Clock(zone=PARIS.zone, format=format), methodcaller("strftime", written))
+        for format, written in [
+            ("%d/%m/%Y %H:%M", "%-d/%-m/%Y %H:%M"),
+            ("%d/%b/%Y:%H:%M:%S %z", "%d/%b/%Y:%H:%M:%S -0330"),
+            ("%a %m-%d-%y %I:%M:%S.%f %p",) * 2,
+            ("%Y%m%d%H%M%S",) * 2,
+            ("%Y年%j日 %H時%M分",) * 2,
+        ]
+    ),
 ]
 
 
@@ -68,7 +79,7 @@ def test_column_of_times_gives_what_each_does_alone(clock, spell):
     steps = (chance.randrange(10**12) // 10**digits * 10**digits for digits in [0, 3, 6] * 20)
     texts = [spell(datetime(2024, 2, 25) + timedelta(microseconds=step)) for step in steps]
     assert clock.all_milliseconds(texts).tolist() == list(map(clock.milliseconds, texts))
-    for _ in range(500):
+    for _ in range(500 if clock.format is None else 100):
         text = chance.choice(texts)
         at = chance.randrange(len(text))
         pair = [text, text[:at] + chance.choice("0123456789 .:-+Te\u0661") + text[at + 1 :]]
@@ -80,6 +91,11 @@ def test_column_of_local_times_follows_the_clocks():
     winter, summer = PARIS.all_milliseconds(["2024-03-01 13:00", "2024-04-01 14:00"])
     assert (winter, summer) == (NOON, NOON + 31 * 86_400_000)
     assert PARIS.all_milliseconds(["2024-10-26 02:30", "2024-10-27 02:30"]) is None
+
+
+def test_column_in_a_format_follows_clocks_that_change_within_an_hour():
+    clock = Clock(zone=ZoneInfo("Australia/Lord_Howe"), format="%d/%m/%Y %H:%M")
+    assert clock.all_milliseconds(["07/04/2024 00:10", "07/04/2024 01:40"]) is None
 
 
 @pytest.mark.parametrize("bad", ["02-30T00:00:00", "13-01T00:00:00", "02-03T00:00:60"])

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import random
 
 import pytest
 from hypothesis import given
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from rstream import DataError
 from rstream.files import is_event_file, read_events
-from rstream.files.batches import RowError, Rows
+from rstream.files.batches import RowError, Table
 from rstream.files.reading import Source
 
 CLEAN = "user,price,note\n007,1.50,café\n8,NA,\n"
@@ -180,22 +181,85 @@ def test_rows_and_their_lines_do_not_depend_on_where_chunks_end(read, monkeypatc
         read(content + "3")
 
 
-JSON_PIECES = ['"a"', '"\\n"', '"\\ud800"', '"\\x"', '"\t"', '"', "\\", "1", "01", ".5", "null"]
+JSON_PIECES = [
+    *(
+        '"a"',
+        '"\\u0061"',
+        '"é\\n\\/\\u001F"',
+        '"\\ud83d\\uDE00"',
+        '"\\ud800"',
+        '"\\x"',
+        '"\t"',
+        '"',
+    ),
+    *("\\", "1", "0", ".5", "-", "E+", "null", "tru", "NaN", "Infinity", '"a":', '{"a":1', "[1"),
+    *(",", ":", "{", "}", "[", "]", " ", "\xa0"),
+]
+JSON_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=6,
+)
 
 
-@given(st.lists(st.sampled_from([*JSON_PIECES, ",", "}", " ", "\r", "\n"]), max_size=3))
-def test_regular_json_is_read_as_any_other(pieces):
-    def outcome(text):
-        file = io.BufferedReader(io.BytesIO(text.encode()))
-        try:
-            batches = Source(name="f", format="jsonl").batches(file)
-            return [event for batch in batches for event in batch.events()]
-        except RowError:
-            return None
+class Number(str):
+    pass
 
-    for first in '"x"', "5":
-        text = f'{{"k": {first}}}\n{{"k": {"".join(pieces)}}}\n'
-        assert outcome(text) == outcome("\n" + text)  # a blank line makes it irregular
+
+def as_python_reads(line):
+    """Return the event by the standard library's parser, or None if the line is to be refused."""
+
+    def unique(pairs):
+        if len(dict(pairs)) < len(pairs):
+            raise ValueError
+        return dict(pairs)
+
+    def compact(value):
+        if isinstance(value, list):
+            return f"[{','.join(map(compact, value))}]"
+        if isinstance(value, dict):
+            return "{" + ",".join(f"{compact(k)}:{compact(v)}" for k, v in value.items()) + "}"
+        return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+
+    numbers = dict.fromkeys(["parse_int", "parse_float", "parse_constant"], Number)
+    try:
+        members = json.loads(line.rstrip(), object_pairs_hook=unique, **numbers)
+        compact(members).encode()
+    except ValueError:
+        return None
+    return {k: v if isinstance(v, str) else compact(v) for k, v in members.items()}
+
+
+def as_we_read(line):
+    try:
+        (batch,) = Source(name="f", format="jsonl").batches(io.BufferedReader(io.BytesIO(line)))
+    except RowError:
+        return None
+    (event,) = batch.events()
+    return event
+
+
+def test_broken_json_is_refused_and_the_rest_read_as_by_the_standard_library():
+    chance, accepted = random.Random(5), 0
+    for _ in range(12_000):
+        middle = "".join(chance.choices(JSON_PIECES, k=chance.randrange(1, 5)))
+        line = chance.choice(['{"k":%s}', '{"a":[%s]}', '{"k":{"a":%s}}', '{"a":1%s']) % middle
+        event = as_we_read(line.encode())
+        assert event == as_python_reads(line), line
+        accepted += event is not None
+    assert accepted > 400
+
+
+@given(st.dictionaries(st.text(), JSON_VALUES, min_size=1, max_size=3), st.booleans())
+def test_any_object_is_read_as_by_the_standard_library(members, is_ascii):
+    line = json.dumps(members, ensure_ascii=is_ascii)
+    assert as_we_read(line.encode()) == as_python_reads(line) is not None
+
+
+def test_repeated_key_is_found_among_many(read):
+    members = ",".join(f'"{n}":0' for n in [*range(100_000), 7])
+    with pytest.raises(DataError, match="the key '7' appears twice"):
+        read('{"a":{' + members + "}}", "events.jsonl")
 
 
 def outcome_of(text):
@@ -239,4 +303,5 @@ def test_objects_with_missing_keys_and_nulls_are_read_and_digested_as_any_others
         {k: v if isinstance(v, str) else json.dumps(v) for k, v in each.items()} for each in objects
     ]
     assert list(batch.events()) == events
-    assert batch.spell() == Rows(batch.lines, events).spell()
+    columns = {name: [event.get(name) for event in events] for name in "abc"}
+    assert batch.spell() == Table(batch.lines, columns, is_sparse=True).spell()

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from itertools import chain
 from typing import Any
 
 import click
@@ -109,7 +110,7 @@ def _require_all(ids: tuple[bytes, ...], found: set[bytes]) -> None:
 
 
 def _line(letter: letters.DeadLetter) -> str:
-    return next(as_lines(Entry(letter.id, list(letter.fields.items()))))
+    return next(as_lines(Entry(letter.id, list(chain(*letter.fields.items())))))
 
 
 def _record(letter: letters.DeadLetter) -> dict[str, object]:

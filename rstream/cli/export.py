@@ -11,7 +11,8 @@ from typing import IO, Any, cast
 import click
 
 from rstream.cli.addresses import open_address
-from rstream.cli.file_options import STANDARD, collect_garbage_rarely, format_by_name, format_option
+from rstream.cli.file_options import STANDARD, format_by_name, format_option
+from rstream.cli.garbage import collect_garbage_rarely
 from rstream.cli.output import escape, say, warn
 from rstream.cli.progress import progress_bar
 from rstream.files.exporting import Export

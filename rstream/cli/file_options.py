@@ -1,14 +1,10 @@
 """What `import` and `export` have in common."""
 
-import gc
-
 import click
 
 from rstream.files.formats import FORMATS, NAMING_RULE, format_of
 
 STANDARD = "-"  # as a file: standard input or output
-
-_OBJECTS_PER_COLLECTION = 1_000_000
 
 format_option = click.option(
     "--format",
@@ -16,11 +12,6 @@ format_option = click.option(
     type=click.Choice(FORMATS),
     help="The format, where the file's name does not give it.",
 )
-
-
-def collect_garbage_rarely() -> None:
-    """Rows make no cycles, and by default Python spends a third of the time looking for some."""
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
 
 def format_by_name(file: str) -> str:

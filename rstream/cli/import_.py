@@ -17,7 +17,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import click
 
 from rstream.cli.addresses import open_address, sync_option
-from rstream.cli.file_options import STANDARD, collect_garbage_rarely, format_by_name, format_option
+from rstream.cli.file_options import STANDARD, format_by_name, format_option
+from rstream.cli.garbage import collect_garbage_rarely
 from rstream.cli.logs import show_log
 from rstream.cli.output import say, warn
 from rstream.cli.progress import progress_bar

@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
+from rstream._engine.lines_out import PairLines
 from rstream.cli.output import escape
 
 _ID = re.compile(rb"\d+-\d+")
@@ -14,12 +16,9 @@ _LISTS_OF_MAPS = (b"groups", b"consumers")
 
 class Entry(NamedTuple):
     id: bytes
-    fields: list[tuple[bytes, bytes]] | None  # a name may repeat; None if the entry was deleted
-
-
-def entry_from(reply: Sequence[Any]) -> Entry:
-    id, fields = reply
-    return Entry(id, None if fields is None else _pairs(fields))
+    fields: (
+        list[bytes] | None
+    )  # names, which may repeat, and values in turn; None if it was deleted
 
 
 def shaped(command: Sequence[bytes], reply: Any) -> Any:
@@ -51,7 +50,7 @@ def _as_map(reply: dict[bytes, Any] | list[Any]) -> dict[bytes, Any]:
 def _with_entries(reply: Any) -> Any:
     match reply:
         case [bytes(id), list() | None] if _ID.fullmatch(id):
-            return entry_from(reply)
+            return Entry(*reply)
         case list():
             return [_with_entries(each) for each in reply]
         case dict():
@@ -64,8 +63,8 @@ def as_lines(reply: Any) -> Iterator[str]:
     match reply:
         case Entry(id, None):
             yield f"{id.decode()} (deleted)"
-        case Entry(id, list(fields)):
-            yield " ".join([id.decode(), *(f"{quoted(k)}={quoted(v)}" for k, v in fields)])
+        case Entry():
+            yield entry_lines([reply])[:-1]
         case list() | dict() if not reply:
             yield "(empty)"
         case list():
@@ -99,10 +98,11 @@ def as_json(reply: Any) -> str:
     """One line of ASCII. Bytes that are not UTF-8 are written as "surrogateescape" decodes them."""
     match reply:
         case bytes():
-            return json.dumps(reply.decode(errors="surrogateescape"))
-        case Entry(id, fields):
-            shown = "null" if fields is None else _json_object(fields)
-            return f'{{"id": {as_json(id)}, "fields": {shown}}}'
+            return encode_basestring_ascii(reply.decode(errors="surrogateescape"))
+        case Entry(id, None):
+            return as_json({"id": id, "fields": None})
+        case Entry():
+            return entry_lines([reply], json=True)[:-1]
         case list():
             return f"[{', '.join(map(as_json, reply))}]"
         case dict():
@@ -117,3 +117,20 @@ def _name(key: object) -> str | bytes:
 
 def _json_object(pairs: Iterable[tuple[str | bytes, Any]]) -> str:
     return "{" + ", ".join(f"{as_json(name)}: {as_json(value)}" for name, value in pairs) + "}"
+
+
+def entry_lines(entries: Iterable[Sequence[Any]], *, json: bool = False) -> str:
+    """Return a line of printable text for each entry of XRANGE's plain reply."""
+    return (_JSON_LINES if json else _TEXT_LINES).write(entries).decode()
+
+
+_PRINTABLE = bytes(range(ord(" "), ord("~") + 1))
+_TEXT_LINES = PairLines(
+    b"ID NAME=VALUE NAME=VALUE", quoted, plain=_PRINTABLE.translate(None, b' "=\\(')
+)
+_JSON_LINES = PairLines(
+    b'{"id": "ID", "fields": {NAME: VALUE, NAME: VALUE}}',
+    as_json,
+    plain=_PRINTABLE.translate(None, b'"\\'),
+    quote=b'"',
+)

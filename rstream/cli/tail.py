@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
 import click
 
 from rstream.cli.addresses import open_address
-from rstream.cli.output import has_reader, say, warn
-from rstream.cli.replies import Entry, as_json, as_lines, entry_from, quoted
+from rstream.cli.garbage import collect_garbage_rarely
+from rstream.cli.output import has_reader, warn
+from rstream.cli.replies import entry_lines, quoted
 from rstream.migration.endpoint import Endpoint
 from rstream.migration.entries import id_of, pages
 
@@ -56,7 +56,7 @@ def tail(
     """
     if lines is not None and after is not None:
         raise click.UsageError("give either --lines or --after")
-    show = as_json if json else _as_line
+    collect_garbage_rarely()
     with closing(open_address(store, create=False)) as client:
         endpoint = Endpoint(client)
         if not client.exists(stream):
@@ -65,16 +65,12 @@ def tail(
         elif after is None:
             after = _id_before_last(endpoint, stream, _DEFAULT_LINES if lines is None else lines)
         if not follow:
-            _print(endpoint, stream, after, _id_before_last(endpoint, stream, 0), show)
+            _print(endpoint, stream, after, _id_before_last(endpoint, stream, 0), json)
         while follow:
-            after = _print(endpoint, stream, after, _AFTER_ALL, show)
+            after = _print(endpoint, stream, after, _AFTER_ALL, json)
             while not client.xread({stream: after}, count=1, block=_WAIT_MS):
                 if not has_reader():
                     raise BrokenPipeError
-
-
-def _as_line(entry: Entry) -> str:
-    return next(as_lines(entry))
 
 
 def _report_absence(client: Any, stream: bytes, follow: bool) -> None:
@@ -95,12 +91,10 @@ def _id_before_last(endpoint: Endpoint, stream: bytes, count: int) -> str:
     return _BEFORE_ALL
 
 
-def _print(
-    endpoint: Endpoint, stream: bytes, after: str, last: str, show: Callable[[Entry], str]
-) -> str:
+def _print(endpoint: Endpoint, stream: bytes, after: str, last: str, json: bool) -> str:
     """Return the ID from which to go on."""
     if after != _AFTER_ALL:
         for page in pages(endpoint, stream, f"({after}", last):
-            say(*(show(entry_from(each)) for each in page))
+            print(entry_lines(page, json=json), end="", flush=True)
             after = str(id_of(page[-1]))
     return after

@@ -1,6 +1,5 @@
 """`rstream top`."""
 
-import gc
 import json
 import math
 import os
@@ -14,6 +13,7 @@ from rich.console import Console
 from rich.live import Live
 
 from rstream.cli.addresses import open_address
+from rstream.cli.garbage import collect_garbage_rarely
 from rstream.cli.keyboard import keyboard
 from rstream.cli.output import escape, say, without_password
 from rstream.monitoring import Sample, Sampler
@@ -23,7 +23,6 @@ from rstream.monitoring.screen import ORDERS, Screen
 from rstream.workers.backend import is_passing
 
 _RESIZE_SECONDS = 0.2  # between looks at the terminal's size
-_OBJECTS_PER_COLLECTION = 100_000  # by default, the collector takes half of a large sample's time
 
 
 @click.command(context_settings={"show_default": True})
@@ -53,7 +52,7 @@ def top(store: str, match: str, sort: str, interval: float, once: bool, as_json:
     """
     if math.isnan(interval):  # which passes a range's checks
         raise click.BadParameter("it must be a number", param_hint="--interval")
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    collect_garbage_rarely()
     title = escape(without_password(store))
     # With "always", reading what others have not yet synced would sync it.
     with closing(open_address(store, create=False, sync="never")) as client:

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, repeat
-from typing import Any
+from itertools import repeat
+from typing import Any, AnyStr
+
+from rstream._engine.spelling import spell_columns, spell_rows
 
 Value = str | bytes  # bytes only from a binary column of Parquet
 Event = dict[str, Value]
@@ -21,7 +23,7 @@ class RowError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """Rows with only text, and their fields in one order. Much faster than `Rows`."""
+    """Rows with their fields in one order."""
 
     lines: Sequence[int]  # where each row starts
     columns: Columns
@@ -59,16 +61,9 @@ class Table:
         rows = zip(*self.columns.values(), strict=True)
         return next((at for at, row in enumerate(rows) if row == empty), None)
 
-    def spell(self) -> tuple[bytes, bytes]:
-        """Return the names, and the values, in a form that no way of batching changes."""
-        values = _interleaved(list(self.columns.values()))
-        if not self.is_sparse:
-            return _spell_names(self.columns).encode() * len(self), _terminated(values)
-        spelled = [[f"{name}\0"] * len(self) for name in self.columns]
-        names = _interleaved([*spelled, ["\1"] * len(self)])
-        cells = _interleaved([*self.columns.values(), self.lines])
-        present = compress(names, [each is not None for each in cells])
-        return "".join(present).encode(), _terminated([v for v in values if v is not None])
+    def spell(self) -> bytes:
+        """Return the names and values in a form that no way of batching changes."""
+        return spell_columns(list(self.columns), list(self.columns.values()))
 
     def add_to(self, pipeline: Any, stream: bytes, ids: Any | None) -> None:
         pipeline.xadd_columns(stream, self.columns, ids=ids)
@@ -91,10 +86,10 @@ class Rows:
         return self.rows
 
     def column(self, name: str) -> Sequence[Value | None]:
-        return [row.get(name) for row in self.rows]
+        return list(map(dict.get, self.rows, repeat(name)))
 
     def without(self, name: str) -> "Batch":
-        rows = [row.copy() for row in self.rows]
+        rows = list(map(dict.copy, self.rows))
         for row in rows:
             row.pop(name, None)
         return Rows(self.lines, rows)
@@ -102,10 +97,8 @@ class Rows:
     def first_empty(self) -> int | None:
         return None if all(self.rows) else self.rows.index({})
 
-    def spell(self) -> tuple[bytes, bytes]:
-        values = chain.from_iterable(map(dict.values, self.rows))
-        texts = [each if isinstance(each, str) else each.hex() for each in values]
-        return "".join(map(_spell_names, self.rows)).encode(), _terminated(texts)
+    def spell(self) -> bytes:
+        return spell_rows(self.rows)
 
     def add_to(self, pipeline: Any, stream: bytes, ids: Any | None) -> None:
         pipeline.xadd_many(stream, self.rows, ids=ids)
@@ -129,21 +122,5 @@ def gather(numbered_events: Iterable[tuple[int, Event]]) -> Iterator[Rows]:
         raise failure
 
 
-def first_repeated(names: Iterable[str]) -> str | None:
+def first_repeated(names: Iterable[AnyStr]) -> AnyStr | None:
     return next((name for name, count in Counter(names).items() if count > 1), None)
-
-
-def _interleaved(columns: list[Sequence[Any]]) -> list[Any]:
-    cells: list[Any] = [None] * (len(columns) * len(columns[0]))
-    for start, column in enumerate(columns):
-        cells[start :: len(columns)] = column
-    return cells
-
-
-def _spell_names(names: Iterable[str]) -> str:
-    return "\0".join([*names, "\1"])
-
-
-def _terminated(values: list[str]) -> bytes:
-    values.append("")
-    return "\0".join(values).encode()

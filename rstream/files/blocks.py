@@ -4,13 +4,13 @@ XRANGE's plain reply is used in place of `iter_columns`: Redis has it too, it sh
 and it tells `426` from `426.0`.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
 from operator import itemgetter
-from typing import TypeVar
+from typing import Any
 
 from rstream import DataError
+from rstream._engine.pages import are_text, columns_of, narrowed
 from rstream.files.batches import first_repeated
 from rstream.migration.endpoint import Endpoint
 from rstream.migration.entries import Entry, PageSize, pages
@@ -18,49 +18,57 @@ from rstream.migration.entries import Entry, PageSize, pages
 _PAGE_ENTRIES = 256  # few, as the entries may suddenly be far larger than those before
 _BLOCK_ENTRIES = 4096
 _MOST_BYTES = 4 << 20
+_MOST_CELLS = 1 << 20  # of a table, where an absent field takes one too
+_ELSEWHERE = "which no format here can hold; `rstream migrate` can copy it"
 
-_Item = TypeVar("_Item")
-
-
-@dataclass(frozen=True, slots=True)
-class Group:
-    """The entries of a block that have the same names in the same order."""
-
-    positions: Sequence[int]  # in the block
-    ids: list[str]
-    columns: dict[str, Sequence[bytes]]
-
-    def texts(self, name: str) -> list[str]:
-        texts: list[str] = []
-        try:
-            texts.extend(map(bytes.decode, self.columns[name]))
-        except UnicodeDecodeError:
-            problem = "is not UTF-8 text, which this format needs; export to Parquet"
-            raise self.refusal(len(texts), name, problem) from None
-        return texts
-
-    def refusal(self, index: int, name: str, problem: str) -> DataError:
-        return _refusal(self.ids[index], name, problem)
+REPLACED = "the stream was replaced during the export; run it again"
 
 
-@dataclass(frozen=True, slots=True)
 class Block:
-    length: int
-    groups: list[Group]
+    def __init__(self, entries: list[Entry]) -> None:
+        self.entries = entries
 
-    def ordered(self, items_by_group: Iterable[Iterable[_Item]]) -> list[_Item]:
-        """Take an item for each entry of each group, and put them in the stream's order."""
-        items = list(chain.from_iterable(items_by_group))
-        if len(self.groups) == 1:
-            return items
-        ordered = items.copy()
-        positions = chain.from_iterable(group.positions for group in self.groups)
-        for position, item in zip(positions, items, strict=True):
-            ordered[position] = item
-        return ordered
+    def __len__(self) -> int:
+        return len(self.entries)
 
-    def joined(self, lines_by_group: Iterable[Iterable[str]]) -> bytes:
-        return "\n".join([*self.ordered(lines_by_group), ""]).encode()
+    @cached_property
+    def values(self) -> dict[bytes, list[bytes]]:
+        """Those that each name has. It refuses names that no format can hold."""
+        if (values := columns_of(self.entries, padded=False)) is None:
+            repeats = ((id, first_repeated(pairs[::2])) for id, pairs in self.entries)
+            id, name = next((id, name) for id, name in repeats if name is not None)
+            raise _refusal(id, name, f"comes twice, {_ELSEWHERE}")
+        if not are_text(list(values)):
+            name = next(name for name in values if not are_text([name]))
+            raise self.refusal(name, f"has a name that is not UTF-8, {_ELSEWHERE}")
+        return values
+
+    def tables(self, names: Collection[bytes]) -> Iterator[tuple[list[bytes], list[list[bytes]]]]:
+        """Yield the IDs of some rows at a time, and a column for each name, None where absent."""
+        step = _MOST_CELLS // len(names)
+        for start in range(0, len(self), step):
+            entries = self.entries[start : start + step]
+            found = columns_of(entries, padded=True)
+            if found is None or not all(map(names.__contains__, found)):
+                raise DataError(REPLACED)
+            absent: list[Any] = [None] * len(entries)
+            yield list(map(itemgetter(0), entries)), [found.get(name, absent) for name in names]
+
+    def require(self, name: bytes, test: Callable[[list[bytes]], bool], problem: str) -> None:
+        """Refuse the first value of `name` that fails a test of a list of values."""
+        if not test(self.values[name]):
+            culprit = next(value for value in self.values[name] if not test([value]))
+            raise self.refusal(name, problem, culprit)
+
+    def require_text(self, name: bytes) -> None:
+        self.require(
+            name, are_text, "is not UTF-8 text, which this format needs; export to Parquet"
+        )
+
+    def refusal(self, name: bytes, problem: str, value: bytes | None = None) -> DataError:
+        """Blame the first entry that has this name, and this value if one is given."""
+        id = next(id for id, pair in narrowed(self.entries, {name}) if value in (None, pair[1]))
+        return _refusal(id, name, problem)
 
 
 def read_blocks(
@@ -70,52 +78,15 @@ def read_blocks(
     entries: list[Entry] = []
     size, full_at = PageSize(_PAGE_ENTRIES), _MOST_BYTES
     for page in pages(endpoint, stream, start, end, size=size):
-        entries += page if fields is None else _narrowed(page, fields)
+        entries += page if fields is None else narrowed(page, fields)
         if entries and (size.bytes_read >= full_at or len(entries) >= _BLOCK_ENTRIES):
-            yield _block(entries)
+            yield Block(entries)
             entries, full_at = [], size.bytes_read + _MOST_BYTES
     if entries:
-        yield _block(entries)
+        yield Block(entries)
 
 
-def _narrowed(entries: list[Entry], fields: Collection[bytes]) -> list[Entry]:
-    narrowed: list[Entry] = []
-    for id, pairs in entries:
-        chosen = (pairs[at : at + 2] for at in range(0, len(pairs), 2) if pairs[at] in fields)
-        if kept := list(chain.from_iterable(chosen)):
-            narrowed.append((id, kept))
-    return narrowed
-
-
-def _block(entries: list[Entry]) -> Block:
-    if whole := _group(entries, range(len(entries))):
-        return Block(len(entries), [whole])
-    positions: dict[tuple[bytes, ...], list[int]] = {}
-    for position, (_, pairs) in enumerate(entries):
-        positions.setdefault(tuple(pairs[::2]), []).append(position)
-    groups = (_group([entries[at] for at in each], each) for each in positions.values())
-    return Block(len(entries), list(filter(None, groups)))
-
-
-def _group(entries: list[Entry], positions: Sequence[int]) -> Group | None:
-    """Return None unless all have the same names."""
-    rows = list(map(itemgetter(1), entries))
-    if len(set(map(len, rows))) > 1:
-        return None
-    raw_names, width, cells = rows[0][::2], len(rows[0]), list(chain.from_iterable(rows))
-    if cells[::2] != raw_names * len(rows):
-        return None
-    ids = list(map(bytes.decode, map(itemgetter(0), entries)))
-    elsewhere = "which no format here can hold; `rstream migrate` can copy it"
-    try:
-        names = list(map(bytes.decode, raw_names))
-    except UnicodeDecodeError as error:
-        raise _refusal(ids[0], error.object, f"has a name that is not UTF-8, {elsewhere}") from None
-    if (repeated := first_repeated(names)) is not None:
-        raise _refusal(ids[0], repeated, f"comes twice, {elsewhere}")
-    columns = [cells[start::width] for start in range(1, width, 2)]
-    return Group(positions, ids, dict(zip(names, columns, strict=True)))
-
-
-def _refusal(id: str, name: str | bytes, problem: str) -> DataError:
-    return DataError(f"entry {id}, field {name!r:.60}: {problem}, or choose others with --field")
+def _refusal(id: bytes, name: bytes, problem: str) -> DataError:
+    shown = name.decode() if are_text([name]) else name
+    advice = "or choose others with --field"
+    return DataError(f"entry {id.decode()}, field {shown!r:.60}: {problem}, {advice}")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import IO, Any, Protocol
 
 from rstream import DataError
-from rstream.files.blocks import Block, Group, read_blocks
+from rstream.files.blocks import REPLACED, Block, read_blocks
 from rstream.files.csv_writer import CsvWriter
 from rstream.files.formats import EMPTY_COLUMN, ID_COLUMN
 from rstream.files.json_writer import JsonWriter
@@ -18,7 +18,7 @@ _MOST_COLUMNS = 10_000
 
 
 class Writer(Protocol):
-    def study(self, group: Group) -> None:
+    def study(self, block: Block) -> None:
         """Take note of entries that `write` will be given, or refuse them."""
 
     def write(self, blocks: Iterable[Block], file: IO[bytes]) -> None: ...
@@ -42,7 +42,7 @@ class Export:
         self._stream, self._start, self._fields = stream, start, fields
         self._writer = _writer_for(file_format, raw)
         self._has_columns = file_format != "jsonl"
-        self._names: set[str] = set()
+        self._names: set[bytes] = set()
         if self._endpoint.run(stream, ("TYPE", stream)) != [b"stream"]:
             raise DataError(f"there is no stream named {stream.decode(errors='replace')!r}")
         self.length, last = self._endpoint.run(
@@ -55,11 +55,10 @@ class Export:
     def survey(self, report: Callable[[], None]) -> None:
         unmet = set(self._fields or ())
         for block in self._blocks():
-            for group in block.groups:
-                self._note_names(group)
-                self._writer.study(group)
-                unmet.difference_update(map(str.encode, group.columns))
-            self.found += block.length
+            self._note_names(block)
+            self._writer.study(block)
+            unmet.difference_update(block.values)
+            self.found += len(block)
             report()
         if unmet and self._end is not None:
             raise DataError(f"no entry has the field {min(unmet).decode(errors='replace')!r}")
@@ -67,22 +66,21 @@ class Export:
     def write(self, file: IO[bytes], report: Callable[[], None]) -> None:
         self._writer.write(self._surveyed_blocks(report), file)
 
-    def _note_names(self, group: Group) -> None:
-        for name in ID_COLUMN, EMPTY_COLUMN:
-            if name in group.columns:
-                raise group.refusal(0, name, "an export keeps this name for itself; rename it")
-        if self._has_columns:
-            self._names.update(group.columns)
+    def _note_names(self, block: Block) -> None:
+        for name in ID_COLUMN.encode(), EMPTY_COLUMN.encode():
+            if name in block.values:
+                raise block.refusal(name, "an export keeps this name for itself; rename it")
+        for name in block.values if self._has_columns else ():
+            self._names.add(name)
             if len(self._names) > _MOST_COLUMNS:
                 problem = f"there are over {_MOST_COLUMNS:,} field names; export to JSON Lines"
-                raise group.refusal(0, list(group.columns)[-1], problem)
+                raise block.refusal(name, problem)
 
     def _surveyed_blocks(self, report: Callable[[], None]) -> Iterator[Block]:
         for block in self._blocks():
-            self.written += block.length
-            names = {name for group in block.groups for name in group.columns}
-            if self.written > self.found or (self._has_columns and not names <= self._names):
-                raise DataError("the stream was replaced during the export; run it again")
+            self.written += len(block)
+            if self.written > self.found:
+                raise DataError(REPLACED)
             yield block
             report()
 
@@ -100,4 +98,4 @@ def _writer_for(file_format: str, raw: bool) -> Writer:
         return ParquetWriter(raw=raw)
     if file_format == "jsonl":
         return JsonWriter(raw=raw)
-    return CsvWriter("\t" if file_format == "tsv" else ",", raw=raw)
+    return CsvWriter(b"\t" if file_format == "tsv" else b",", raw=raw)

@@ -5,20 +5,17 @@ in front already, which is what makes `unguard` certain. Numbers and a lone sign
 """
 
 import re
-from collections.abc import Sequence
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 # The last four are the full-width forms, which East Asian spreadsheets also take.
 _SIGNS = r"=+\-@\uff1d\uff0b\uff0d\uff20"
 _STARTS_FORMULA = rf"'*(?:[\t\r]|\s*[{_SIGNS}])"
-_has_suspect = re.compile(rf"\0['\s{_SIGNS}]").search
 
 needs_guard = re.compile(rf"(?={_STARTS_FORMULA})(?!(?:{NUMBER.pattern}|[-+])\Z)").match
 
-
-def any_needs_guard(texts: Sequence[str]) -> bool:
-    return bool(_has_suspect("\0" + "\0".join(texts))) and any(map(needs_guard, set(texts)))
+# Those that the UTF-8 of such a text may start with.
+FIRST_BYTES = bytes(byte for byte in range(256) if byte > 127 or needs_guard(f"{byte:c}="))
 
 
 def guard(text: str) -> str:

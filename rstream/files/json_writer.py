@@ -5,49 +5,38 @@ a string, spelled as the reader would store it; so one `007` keeps a whole field
 strings, only `null` goes without quotes.
 """
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from json.encoder import encode_basestring
 from typing import IO
 
-from rstream.files.blocks import Block, Group
+from rstream._engine.json_text import are_values
+from rstream._engine.lines_out import PairLines
+from rstream.files.blocks import Block
 from rstream.files.formats import ID_COLUMN
-from rstream.files.json_reader import SCALAR, is_compact
 
 _MOST_TYPED_FIELDS = 100_000  # the rest are strings
-
-# An integer beyond 64 bits is a label, which most readers would round.
-_is_scalar = re.compile(rf"(?!-?[0-9]{{20,}}\Z)(?:{SCALAR})").fullmatch
+_UNESCAPED = bytes(range(ord(" "), 256)).translate(None, b'"\\')
 
 
 class JsonWriter:
     def __init__(self, *, raw: bool) -> None:
-        self._is_raw = raw
-        self._is_bare: dict[str, bool] = {}
+        self._id_member = b"" if raw else b'"%b":"ID",' % ID_COLUMN.encode()
+        self._is_bare: dict[bytes, bool] = {}
 
-    def study(self, group: Group) -> None:
-        for name in group.columns:
-            texts = group.texts(name)
+    def study(self, block: Block) -> None:
+        for name, values in block.values.items():
+            block.require_text(name)
             if self._is_bare.get(name, len(self._is_bare) < _MOST_TYPED_FIELDS):
-                self._is_bare[name] = all(_is_scalar(t) or is_compact(t) for t in set(texts))
+                self._is_bare[name] = are_values(values)
 
     def write(self, blocks: Iterable[Block], file: IO[bytes]) -> None:
+        lines = PairLines(
+            b"{%bNAME:VALUE,NAME:VALUE}" % self._id_member,
+            lambda text: encode_basestring(text.decode()),
+            plain=_UNESCAPED,
+            quote=b'"',
+            bare_names=[name for name, is_bare in self._is_bare.items() if is_bare],
+            bare_value=b"null",
+        )
         for block in blocks:
-            file.write(block.joined(map(self._lines, block.groups)))
-
-    def _lines(self, group: Group) -> Iterator[str]:
-        columns: dict[str, Iterable[str]] = {}
-        if not self._is_raw:
-            columns[ID_COLUMN] = map(encode_basestring, group.ids)
-        for name in group.columns:
-            texts = group.texts(name)
-            columns[name] = texts if self._is_bare.get(name) else _strings(texts)
-        members = (encode_basestring(name).replace("%", "%%") + ":%s" for name in columns)
-        template = "{" + ",".join(members) + "}"
-        return map(template.__mod__, zip(*columns.values(), strict=True))
-
-
-def _strings(texts: list[str]) -> Iterable[str]:
-    if "null" in texts:
-        return [text if text == "null" else encode_basestring(text) for text in texts]
-    return map(encode_basestring, texts)
+            file.write(lines.write(block.entries))

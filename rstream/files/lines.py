@@ -84,7 +84,7 @@ class Lines:
         self._ahead.extend(lines)
 
 
-def is_unicode(text: str) -> bool:
+def _is_unicode(text: str) -> bool:
     """Tell whether `text` is free of lone surrogates, which have no UTF-8 form."""
     try:
         text.encode()
@@ -94,4 +94,4 @@ def is_unicode(text: str) -> bool:
 
 
 def _is_text(text: str) -> bool:
-    return "\0" not in text and (text.isascii() or is_unicode(text))
+    return "\0" not in text and (text.isascii() or _is_unicode(text))

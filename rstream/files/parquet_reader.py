@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,8 +18,7 @@ _MOST_CELLS = 128 << 10
 _MOST_BYTES = 4 << 20
 _BUFFERING = {"buffer_size": 1 << 20, "pre_buffer": False}
 _LARGEST_DICTIONARY = 16 << 20
-_STRING_TYPES = (pa.string(), pa.large_string())
-_VARIABLE_TYPES = (*_STRING_TYPES, pa.binary(), pa.large_binary())
+_VARIABLE_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def read_parquet(file: IO[bytes]) -> Iterator[Batch]:
@@ -78,7 +77,7 @@ def _batches(records: Any, numbers: range) -> Iterator[Batch]:
             problem = f"the column {field.name!r} cannot be stored from here on ({error})"
             raise RowError(numbers[0], f"{problem}; convert it to numbers or text") from None
     nulls = [each.null_count for each in records.columns]
-    if 0 in nulls and not any(_is_binary(each.type) for each in records.columns):
+    if 0 in nulls:
         yield Table(numbers, columns, is_sparse=any(nulls))
         return
     rows = (
@@ -99,10 +98,10 @@ def _texts(field: Any, array: Any) -> Sequence[Any]:
     has_no_zero_fraction = NO_ZERO_FRACTION in (field.metadata or ())
     if has_no_zero_fraction and pa.types.is_timestamp(array.type):
         array = array.cast(pa.timestamp("s", array.type.tz))
-    if array.type in _STRING_TYPES:
-        return list(array.to_numpy(zero_copy_only=False))
+    if array.type in _VARIABLE_TYPES:
+        return cast("list[Any]", array.to_pylist())
     with rstream.open() as speller:  # the engine is the one place that spells values
-        speller.xadd_columns("s", {"value": array, "present": pa.repeat(0, len(array))})
+        speller.xadd_columns("s", {"value": array, "present": array.is_valid()})
         schema = {"value": bytes if _is_binary(array.type) else str}
         texts = speller.xrange_columns("s", fields=["value"], schema=schema)["value"].tolist()
     if has_no_zero_fraction and pa.types.is_floating(array.type):

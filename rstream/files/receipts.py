@@ -21,20 +21,19 @@ class Digest:
     """Of some rows, however they were split into batches."""
 
     def __init__(self) -> None:
-        self._parts = [sha256(), sha256()]
+        self._hash = sha256()
         self.rows = 0
 
     def plus(self, batch: Batch) -> "Digest":
         result = Digest()
-        result._parts = [part.copy() for part in self._parts]
-        for part, text in zip(result._parts, batch.spell(), strict=True):
-            part.update(text)
+        result._hash = self._hash.copy()
+        result._hash.update(batch.spell())
         result.rows = self.rows + len(batch)
         return result
 
     @property
     def value(self) -> bytes:
-        return b"".join(part.hexdigest()[:32].encode() for part in self._parts)
+        return self._hash.hexdigest().encode()
 
 
 class StreamState(NamedTuple):

@@ -14,8 +14,11 @@ UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}  # in nanoseconds
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MILLISECOND = timedelta(milliseconds=1)
 _DAY = 86_400_000
-_LONGEST_PLAIN_TEXT = 40
+_LONGEST_PLAIN_TEXT = 80
 _MOST_DIGITS = 18  # of an int64
+# Of the digits of minutes, seconds and their fractions, by what each is worth in milliseconds.
+_LARGEST_DIGITS: dict[int | None, int] = {600_000: 5, 60_000: 9, 10_000: 5}
+_LARGEST_DIGITS |= dict.fromkeys((1000, 100, 10, 1, 0), 9)
 _YEAR_10000 = 253_402_300_800_000
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{0,30})?([eE][-+]?[0-9]{1,2})?")
 _ISO = re.compile(
@@ -54,21 +57,24 @@ class Clock:
         numpy = import_numpy()
         try:
             lengths = numpy.fromiter(map(len, texts), "i8", len(texts))
-            if self.format is not None or not 0 < lengths.max() <= _LONGEST_PLAIN_TEXT:
+            if not 0 < lengths.max() <= _LONGEST_PLAIN_TEXT:
                 return None
-            characters = numpy.frombuffer("".join(texts).encode("ascii"), "u1")
+            joined = "".join(texts)
+            encoding, code = ("ascii", "u1") if joined.isascii() else ("utf-32-le", "<u4")
+            characters = numpy.frombuffer(joined.encode(encoding), code)
+            convert = self._alike if self.format is None else self._by_the_hour
             starts = lengths.cumsum() - lengths
             result = numpy.empty(len(texts), "i8")
             for length in numpy.flatnonzero(numpy.bincount(lengths)):
                 (chosen,) = (lengths == length).nonzero()
                 windows = numpy.lib.stride_tricks.sliding_window_view(characters, length)
-                result[chosen] = self._alike(texts[chosen[0]], windows[starts[chosen]])
+                result[chosen] = convert(texts[chosen[0]], windows[starts[chosen]])
         except (TypeError, ValueError, OverflowError):
             return None
         return result if result.min() >= 0 and result.max() < _YEAR_10000 else None
 
     def _alike(self, model: str, rows: Any) -> Any:
-        """Convert rows of ASCII codes, if they differ from the first, `model`, only in digits."""
+        """Convert rows of code points, if they differ from the first, `model`, only in digits."""
         first = self.milliseconds(model)
         is_digit = rows - ord("0") < 10  # unsigned
         if not ((rows == rows[0]) | (is_digit & is_digit[0])).all():
@@ -89,6 +95,42 @@ class Clock:
             return local + (first - local[0])
         days, places = import_numpy().unique(local // _DAY, return_inverse=True)
         return local - import_numpy().array(list(map(self._offset_on, days.tolist())))[places]
+
+    def _by_the_hour(self, model: str, rows: Any) -> Any:
+        """Convert rows of code points in any format, parsing only each hour's first and last time.
+
+        The digits that count from the hour on are found by changing each of those in `model`.
+        """
+        numpy = import_numpy()
+        worths = {at: self._worth(model, at) for at, each in enumerate(model) if "0" <= each <= "9"}
+        places = [at for at, worth in worths.items() if worth in _LARGEST_DIGITS]
+        largest = numpy.array([_LARGEST_DIGITS[worths[at]] for at in places], "i8")
+        weights = numpy.array([worths[at] for at in places], "i8")
+        digits = rows[:, places] - ord("0")  # unsigned
+        if (digits > largest).any():
+            raise ValueError("laid out in several ways")
+        rows[:, places] = ord("0")
+        _, firsts, hour_of = numpy.unique(
+            rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True
+        )
+        hours = rows[firsts]
+        starts = self._each(hours)
+        hours[:, places] = largest + ord("0")
+        if (self._each(hours) - starts != largest @ weights).any():
+            raise ValueError("laid out in several ways, or the clocks changed")
+        return starts[hour_of] + digits @ weights
+
+    def _worth(self, text: str, at: int) -> int | None:
+        """Return the milliseconds that one more in this digit adds."""
+        try:
+            zero, one = (self.milliseconds(text[:at] + digit + text[at + 1 :]) for digit in "01")
+        except ValueError:
+            return None
+        return one - zero
+
+    def _each(self, rows: Any) -> Any:
+        texts = ("".join(map(chr, row)) for row in rows.tolist())
+        return import_numpy().array(list(map(self.milliseconds, texts)), "i8")
 
     def _offset_on(self, day: int) -> int:
         """Return the zone's, in milliseconds, on a day when the clocks did not change."""

@@ -2,10 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import chain
-from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
+from rstream._engine.pages import weight_of
 from rstream.migration.endpoint import Endpoint
 
 Entry = Sequence[Any]  # [ID, [field, value...]], as XRANGE gives it
@@ -54,8 +53,7 @@ class PageSize:
         self.bytes_read = 0  # about, in all the pages
 
     def learn(self, page: list[Entry]) -> None:
-        texts = list(chain.from_iterable(map(itemgetter(1), page)))
-        size = sum(map(len, texts), len(texts))
+        size = weight_of(page)
         fitting = max(_MOST_BYTES * len(page) // size, 1) if page else self._most
         self.count = min(fitting, self.count * _GROWTH, self._most)
         self.bytes_read += size

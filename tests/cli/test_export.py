@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import rstream
 from rstream.files.blocks import read_blocks
 from rstream.files.exporting import Export
+from rstream.files.formulas import guard
 from rstream.files.importing import Import, Tally
 from rstream.files.numbering import Numbering
 from rstream.files.reading import Source
@@ -22,7 +23,24 @@ from support.waiting import PATIENCE
 
 LOOKALIKES = [
     *("0", "-5", "007", "-0", "1.50", "2.0", "23.7", "1e+16", "1e3", "nan", "-inf", "9" * 19),
-    *("true", "null", "[1]", "[1, 2]", '{"a":1.0}', '"q"', "", " ", "-", "=1", "'=1", "'-5", "'"),
+    *(
+        "true",
+        "null",
+        "[NaN]",
+        "-Infinity",
+        "\u2003=1",
+        "[1]",
+        "[1, 2]",
+        '{"a":1.0}',
+        '"q"',
+        "",
+        " ",
+        "-",
+        "=1",
+        "'=1",
+        "'-5",
+        "'",
+    ),
     *("2024-02-29", "2023-02-29", "2024-03-01T10:00:00Z", "2024-03-01T10:00:00.000Z"),
     *("2024-03-01T24:00:00", "0001-01-01T00:00:00.000000001", "2024-03-01T10:00:00.120000"),
 ]
@@ -151,9 +169,23 @@ def test_export_is_of_the_entries_that_were_there_when_it_began(store):
     assert (file.getvalue(), job.found, job.written) == (b"_entry_id,a\n2-0,2\n", 2, 1)
 
 
+def test_json_lines_hold_only_standard_json(store):
+    store.xadd("s", {"a": "[NaN]", "b": "-Infinity", "c": "[1.0]", "d": "1" * 20}, id="1-0")
+    members = f'"a":"[NaN]","b":"-Infinity","c":[1.0],"d":"{"1" * 20}"'
+    assert exported(store, "jsonl").decode() == '{"_entry_id":"1-0",' + members + "}\n"
+
+
+def test_every_cell_is_guarded_as_it_would_be_alone(store):
+    starts = [*map(chr, range(1, 128)), "\u2003", "\uff1d", "é"]
+    texts = [start + rest for start in starts for rest in ("", "=", "1", "1e", "1.5e-3", "1+1")]
+    store.xadd_many("s", [{"v": text} for text in texts])
+    rows = csv.DictReader(io.StringIO(exported(store, "csv").decode(), newline=""))
+    assert [row["v"] for row in rows] == list(map(guard, texts))
+
+
 def test_large_values_are_read_a_few_at_a_time(store):
     store.xadd_many("s", [{"v": "x" * (1 << 20)}] * 24)
-    lengths = [block.length for block in read_blocks(Endpoint(store), b"s", "-", "+", None)]
+    lengths = [len(block) for block in read_blocks(Endpoint(store), b"s", "-", "+", None)]
     assert (sum(lengths), max(lengths) <= 8) == (24, True)
     for file_format in "csv", "jsonl", "parquet":
         file = io.BufferedReader(io.BytesIO(exported(store, file_format)))

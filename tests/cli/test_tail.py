@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from rstream.cli.replies import as_json, entry_lines, quoted
 from support.cli import on_a_terminal, output_of, run_rstream, running_rstream
 from support.waiting import PATIENCE
 
@@ -102,3 +103,11 @@ def test_mistake_is_named(local, arguments, code, complaint):
     result = run_rstream("tail", local.address, *arguments.split())
     assert (result.returncode, result.stdout) == (code, "")
     assert complaint in result.stderr
+
+
+def test_every_byte_is_shown_as_it_is_outside_an_entry():
+    for text in b"", *(form % byte for form in (b"%c", b"a%c") for byte in range(256)):
+        entries = [(b"1-0", [text, text])]
+        assert entry_lines(entries) == f"1-0 {quoted(text)}={quoted(text)}\n"
+        fields = as_json({text: text})
+        assert entry_lines(entries, json=True) == f'{{"id": "1-0", "fields": {fields}}}\n'
