@@ -132,9 +132,12 @@ static int64_t get_exponent(rs_parser *in) {
     if (!rs_parser_left(in)) return 0;
     if ((rs_get_byte(in) | 0x20) != 'e') rs_parser_fail(in);
     bool negative = get_sign(in);
-    uint64_t magnitude = 0;
-    if (!rs_parse_u64(rs_get_bytes(in, rs_parser_left(in)), &magnitude)) rs_parser_fail(in);
-    int64_t exponent = (int64_t)RS_MIN(magnitude, (uint64_t)INT32_MAX);
+    int64_t exponent = 0;
+    do {
+        uint8_t byte = rs_get_byte(in);
+        if (!rs_is_digit(byte)) rs_parser_fail(in);
+        exponent = RS_MIN(10 * exponent + byte - '0', INT32_MAX);
+    } while (rs_parser_left(in));
     return negative ? -exponent : exponent;
 }
 

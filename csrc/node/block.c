@@ -59,7 +59,7 @@ rs_status rs_block_verify(rs_block *block, rs_error *err) {
     rs_status status = rs_sealed_verify(block->sealed.bytes, &found, err);
     if (status == RS_OK &&
         (found.count != expected->count || !rs_id_equal(found.first, expected->first) ||
-         !rs_id_equal(found.last, expected->last)))
+         !rs_id_equal(found.last, expected->last) || found.raw_bytes != expected->raw_bytes))
         status = rs_fail(err, RS_CORRUPT, "not the node that the checkpoint describes");
     RS_TRY(rs_block_blame(block, status, err));
     atomic_store_explicit(&block->verified, true, memory_order_relaxed);

@@ -5,7 +5,8 @@
 
 enum { ID_BATCH = 2 * RS_LONGEST_ID_RUN };
 
-/* Each handler reads its operands from `in`. One that finds them wrong fails the parser. */
+/* Each handler reads its operands from `in`. One that finds them wrong fails the parser, and
+ * changes nothing. */
 typedef struct {
     rs_parser in;
     rs_state *state;
@@ -41,7 +42,7 @@ RS_INLINE size_t get_ids(applier *a, uint64_t *ms, rs_id *ids, bool *more) {
         *ms += (uint64_t)rs_get_signed(&a->in);
         for (uint64_t seq = rs_get_varint(&a->in); length--; seq++) ids[n++] = (rs_id){*ms, seq};
     }
-    return n;
+    return a->in.failed ? 0 : n;
 }
 
 static rs_status reschedule(applier *a) {
@@ -111,7 +112,7 @@ static rs_status use_names(applier *a) {
 
 static rs_status new_stream(applier *a) {
     rs_slice key = rs_get_string(&a->in);
-    if (rs_names_find(&a->state->streams, key)) return malformed(a);
+    if (a->in.failed || rs_names_find(&a->state->streams, key)) return malformed(a);
     rs_state_focus(a->state, rs_state_create(a->state, key));
     return allocated(a, a->focus->stream);
 }
@@ -130,7 +131,7 @@ static rs_status flush(applier *a) {
 static bool clear_target(applier *a, rs_slice *key) {
     *key = rs_get_string(&a->in);
     rs_stream *target = rs_names_find(&a->state->streams, *key);
-    if (target == a->focus->stream) return false;
+    if (a->in.failed || target == a->focus->stream) return false;
     if (target) rs_state_delete(a->state, target);
     return true;
 }
@@ -171,7 +172,9 @@ static rs_status copy_stream(applier *a) {
 }
 
 static rs_status expire(applier *a) {
-    a->focus->stream->expires_at = get_at_least(a, 0);
+    int64_t time = get_at_least(a, 0);
+    if (a->in.failed) return RS_OK;
+    a->focus->stream->expires_at = time;
     rs_state_touch(a->state, a->focus->stream);
     return reschedule(a);
 }
@@ -224,14 +227,15 @@ static rs_status add_node(applier *a) {
 }
 
 static rs_status trim(applier *a) {
+    rs_id last = rs_get_id(&a->in);
+    if (a->in.failed) return RS_OK;
     rs_state_touch(a->state, a->focus->stream);
-    return rs_log_trim(&a->focus->stream->log, rs_get_id(&a->in), a->err);
+    return rs_log_trim(&a->focus->stream->log, last, a->err);
 }
 
 static rs_status delete_entries(applier *a) {
     rs_stream *stream = a->focus->stream;
     bool mark = rs_get_byte(&a->in);
-    rs_state_touch(a->state, stream);
     rs_id ids[ID_BATCH];
     uint64_t ms = stream->last_id.ms;
     for (bool more = true; more;) {
@@ -240,36 +244,52 @@ static rs_status delete_entries(applier *a) {
             if (mark && rs_id_less(stream->max_deleted_id, ids[i])) stream->max_deleted_id = ids[i];
         }
     }
+    if (!a->in.failed) rs_state_touch(a->state, stream);
     return RS_OK;
 }
 
 static rs_status set_id(applier *a) {
     rs_stream *stream = a->focus->stream;
-    stream->last_id = rs_get_id(&a->in);
-    stream->entries_added = get_at_least(a, 0);
-    stream->max_deleted_id = rs_get_id(&a->in);
-    stream->swept = (rs_swept){0}; /* new entries may now come below it */
+    rs_id last = rs_get_id(&a->in);
+    int64_t entries_added = get_at_least(a, 0);
+    rs_id max_deleted = rs_get_id(&a->in);
     const rs_node *tail = stream->log.tail;
-    return tail && rs_id_less(stream->last_id, tail->live.last) ? malformed(a) : reschedule(a);
+    if (a->in.failed || (tail && rs_id_less(last, tail->live.last))) return malformed(a);
+    stream->last_id = last;
+    stream->entries_added = entries_added;
+    stream->max_deleted_id = max_deleted;
+    stream->swept = (rs_swept){0}; /* new entries may now come below it */
+    return reschedule(a);
 }
 
 /* ---- Groups ---- */
 
-static rs_status set_cursor(applier *a) {
-    rs_group *group = a->focus->group;
-    group->cursor.ms += (uint64_t)rs_get_signed(&a->in);
-    group->cursor.seq = rs_get_varint(&a->in);
-    group->entries_read =
-        (int64_t)((uint64_t)group->entries_read + (uint64_t)rs_get_signed(&a->in));
+/* Reads a change to where a group stands, and returns where it stands then. */
+RS_INLINE rs_standing get_cursor(rs_parser *in, rs_id cursor, int64_t entries_read) {
+    rs_standing standing = {.id.ms = cursor.ms + (uint64_t)rs_get_signed(in)};
+    standing.id.seq = rs_get_varint(in);
+    standing.count = (int64_t)((uint64_t)entries_read + (uint64_t)rs_get_signed(in));
+    return standing;
+}
+
+RS_INLINE rs_status move_cursor(applier *a, rs_standing to) {
+    a->focus->group->cursor = to.id;
+    a->focus->group->entries_read = to.count;
     return ask_for_review(a);
+}
+
+static rs_status set_cursor(applier *a) {
+    rs_standing to = get_cursor(&a->in, a->focus->group->cursor, a->focus->group->entries_read);
+    return a->in.failed ? RS_OK : move_cursor(a, to);
 }
 
 static rs_status new_group(applier *a) {
     rs_radix *groups = &a->focus->stream->groups;
     rs_slice name = rs_get_string(&a->in);
-    if (rs_names_find(groups, name)) return malformed(a);
+    rs_standing start = get_cursor(&a->in, RS_ID_MIN, 0);
+    if (a->in.failed || rs_names_find(groups, name)) return malformed(a);
     rs_group *group = rs_names_add(groups, name, sizeof *group);
-    return focus_group(a, group) ? set_cursor(a) : rs_no_memory(a->err);
+    return focus_group(a, group) ? move_cursor(a, start) : rs_no_memory(a->err);
 }
 
 static rs_status drop_group(applier *a) {
@@ -284,12 +304,14 @@ static rs_status drop_group(applier *a) {
 static rs_status new_consumer(applier *a) {
     rs_radix *consumers = &a->focus->group->consumers;
     rs_slice name = rs_get_string(&a->in);
-    if (rs_names_find(consumers, name)) return malformed(a);
+    int64_t seen_time = get_at_least(a, 0), active_time = rs_get_signed(&a->in);
+    if (a->in.failed || active_time < RS_UNKNOWN || rs_names_find(consumers, name))
+        return malformed(a);
     rs_consumer *consumer = a->focus->consumer = rs_names_add(consumers, name, sizeof *consumer);
     if (!consumer) return rs_no_memory(a->err);
-    consumer->seen_time = get_at_least(a, 0);
-    consumer->active_time = rs_get_signed(&a->in);
-    return consumer->active_time < RS_UNKNOWN ? malformed(a) : RS_OK;
+    consumer->seen_time = seen_time;
+    consumer->active_time = active_time;
+    return RS_OK;
 }
 
 static rs_status drop_consumer(applier *a) {
@@ -301,8 +323,11 @@ static rs_status drop_consumer(applier *a) {
 
 static rs_status see(applier *a) {
     rs_consumer *consumer = a->focus->consumer;
-    consumer->seen_time = get_at_least(a, 0);
-    if (rs_get_byte(&a->in)) consumer->active_time = consumer->seen_time;
+    int64_t time = get_at_least(a, 0);
+    bool is_active = rs_get_byte(&a->in);
+    if (a->in.failed) return RS_OK;
+    consumer->seen_time = time;
+    if (is_active) consumer->active_time = time;
     return RS_OK;
 }
 
@@ -355,28 +380,35 @@ static rs_status ack(applier *a) {
 
 static rs_status idmp_configure(applier *a) {
     rs_idmp *idmp = &a->focus->stream->idmp;
+    int64_t duration = get_at_least(a, 1), max_size = get_at_least(a, 1);
+    if (a->in.failed || duration > INT32_MAX) return malformed(a);
     rs_idmp_forget(idmp, UINT64_MAX);
-    idmp->duration = get_at_least(a, 1);
-    idmp->max_size = get_at_least(a, 1);
-    return idmp->duration > INT32_MAX ? malformed(a) : reschedule(a);
+    idmp->duration = duration;
+    idmp->max_size = max_size;
+    return reschedule(a);
 }
 
 static rs_status idmp_remember(applier *a) {
     rs_idmp *idmp = &a->focus->stream->idmp;
     rs_slice producer = rs_get_string(&a->in), iid = rs_get_string(&a->in);
-    if (rs_idmp_find(idmp, producer, iid)) return malformed(a);
-    if (!rs_idmp_remember(idmp, producer, iid, rs_get_id(&a->in))) return rs_no_memory(a->err);
+    rs_id id = rs_get_id(&a->in);
+    if (a->in.failed || rs_idmp_find(idmp, producer, iid)) return malformed(a);
+    if (!rs_idmp_remember(idmp, producer, iid, id)) return rs_no_memory(a->err);
     return reschedule(a);
 }
 
 static rs_status idmp_forget(applier *a) {
-    rs_idmp_forget(&a->focus->stream->idmp, rs_get_varint(&a->in));
+    uint64_t ms = rs_get_varint(&a->in);
+    if (a->in.failed) return RS_OK;
+    rs_idmp_forget(&a->focus->stream->idmp, ms);
     return reschedule(a);
 }
 
 static rs_status idmp_counts(applier *a) {
-    a->focus->stream->idmp.added = rs_get_varint(&a->in);
-    a->focus->stream->idmp.duplicates = rs_get_varint(&a->in);
+    uint64_t added = rs_get_varint(&a->in), duplicates = rs_get_varint(&a->in);
+    if (a->in.failed) return RS_OK;
+    a->focus->stream->idmp.added = added;
+    a->focus->stream->idmp.duplicates = duplicates;
     return RS_OK;
 }
 
@@ -390,7 +422,7 @@ static rs_status set_retention(applier *a) {
     limits.max_bytes = rs_get_signed(&a->in);
     limits.unacked = rs_get_byte(&a->in);
     if (RS_MIN(limits.max_length, RS_MIN(limits.max_age, limits.max_bytes)) < RS_NO_LIMIT ||
-        limits.unacked > RS_UNACKED_REJECT)
+        limits.unacked > RS_UNACKED_REJECT || a->in.failed)
         return malformed(a);
     RS_TRY(rs_log_count_bytes(&stream->log, limits.max_bytes != RS_NO_LIMIT, a->err));
     rs_free(stream->retention);
@@ -471,13 +503,17 @@ static rs_status map_node(applier *a) {
 }
 
 static rs_status stream_version(applier *a) {
-    a->focus->stream->version = rs_get_varint(&a->in);
+    uint64_t version = rs_get_varint(&a->in);
+    if (!a->in.failed) a->focus->stream->version = version;
     return RS_OK;
 }
 
 static rs_status state_version(applier *a) {
-    a->state->version = rs_get_varint(&a->in);
-    for (size_t i = 0; i < RS_REMOVAL_BUCKETS; i++) a->state->removed[i] = rs_get_varint(&a->in);
+    uint64_t version = rs_get_varint(&a->in), removed[RS_REMOVAL_BUCKETS];
+    for (size_t i = 0; i < RS_REMOVAL_BUCKETS; i++) removed[i] = rs_get_varint(&a->in);
+    if (a->in.failed) return RS_OK;
+    a->state->version = version;
+    memcpy(a->state->removed, removed, sizeof removed);
     return RS_OK;
 }
 

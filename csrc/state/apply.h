@@ -20,7 +20,8 @@ typedef struct {
 RS_MUST_CHECK rs_status rs_apply(rs_state *state, rs_slice records, const rs_segments *segments,
                                  rs_error *err);
 
-/* The same for the next record alone. */
+/* The same for the next record alone. A salvage can go on after RS_INVALID: the record has changed
+ * nothing but the focus, except that a list of IDs may have been applied in part. */
 RS_MUST_CHECK rs_status rs_apply_one(rs_state *state, rs_parser *in, const rs_segments *segments,
                                      rs_error *err);
 

@@ -81,7 +81,13 @@ static rs_status read_entries(rs_stream *stream, rs_id from, uint64_t *digest, u
 }
 
 rs_status rs_check_last_node(rs_stream *stream, rs_error *err) {
-    return read_entries(stream, stream->log.tail->live.first, NULL, &(uint64_t){0}, err);
+    const rs_node *node = stream->log.tail;
+    const rs_sealed_info *info = &node->block->sealed.info;
+    uint64_t bytes = 0;
+    RS_TRY(read_entries(stream, node->live.first, NULL, &bytes, err));
+    if (node->live.count < info->count || bytes == info->raw_bytes) return RS_OK;
+    rs_fail(err, RS_CORRUPT, "a sealed node's entries are not of the size that it gives");
+    return rs_block_blame(node->block, RS_CORRUPT, err);
 }
 
 rs_status rs_state_digest(rs_state *state, uint64_t *out, rs_error *err) {

@@ -7,7 +7,7 @@
 /* RS_CORRUPT if an invariant of the structures does not hold. */
 RS_MUST_CHECK rs_status rs_state_check(rs_state *state, rs_error *err);
 
-/* RS_CORRUPT unless every live entry of the stream's newest node decodes. */
+/* RS_CORRUPT unless every live entry of the stream's newest node, which is sealed, decodes. */
 RS_MUST_CHECK rs_status rs_check_last_node(rs_stream *stream, rs_error *err);
 
 /* A hash of all that commands can observe, whatever form the nodes are in. It decodes every

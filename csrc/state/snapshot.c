@@ -43,7 +43,8 @@ static void write_idmp(const rs_idmp *idmp, rs_buf *out) {
          producer = rs_names_next(&idmp->producers, &producer->name))
         for (const rs_receipt *receipt = producer->oldest; receipt; receipt = receipt->newer)
             rs_record_idmp_remember(out, producer->name.text, receipt->name.text, receipt->id);
-    if (idmp->added) rs_record_numbers(out, RS_IDMP_COUNTS, idmp->added, idmp->duplicates);
+    if (idmp->added || idmp->duplicates || idmp->tracked)
+        rs_record_numbers(out, RS_IDMP_COUNTS, idmp->added, idmp->duplicates);
 }
 
 static void write_delays(const rs_delays *delays, rs_buf *out) {

@@ -44,6 +44,7 @@ static rs_status advance(rs_mender *mender, rs_id first, rs_id last, int64_t add
 
 static rs_status use_stream(rs_mender *mender, rs_parser *in, rs_error *err) {
     rs_standing standing = rs_get_stream_standing(in);
+    if (in->failed || standing.count < 0) return RS_OK;
     rs_stream *stream = rs_names_find(&mender->state->streams, standing.name);
     if (!stream && !(stream = rs_state_create(mender->state, standing.name)))
         return rs_no_memory(err);
@@ -91,6 +92,7 @@ static rs_status release_up_to(rs_mender *mender, rs_id last, rs_error *err) {
 static rs_status use_group(rs_mender *mender, rs_parser *in, rs_error *err) {
     const rs_focus *focus = &mender->state->focus;
     rs_standing standing = rs_get_group_standing(in, focus->stream);
+    if (in->failed) return RS_OK;
     const rs_group *group = rs_stream_group(focus->stream, standing.name);
     if (group) {
         rs_record_use_group(&mender->records, focus->stream, group);
@@ -107,7 +109,8 @@ static rs_status use_group(rs_mender *mender, rs_parser *in, rs_error *err) {
 
 /* ---- Any record ---- */
 
-/* Writes or applies what must come before a record whose operands are in `in`. */
+/* Writes or applies what must come before a record whose operands are in `in`. Operands that do
+ * not parse are left for the record itself to be refused. */
 static rs_status prepare(rs_mender *mender, rs_record_type type, rs_parser in, rs_error *err) {
     rs_state *state = mender->state;
     rs_stream *stream = state->focus.stream;
@@ -115,9 +118,13 @@ static rs_status prepare(rs_mender *mender, rs_record_type type, rs_parser in, r
     rs_buf *out = &mender->records;
     if (type == RS_USE_STREAM) return use_stream(mender, &in, err);
     if (type == RS_USE_GROUP && stream) return use_group(mender, &in, err);
-    if (type == RS_SET_ID && stream) return remove_above(&stream->log, rs_get_id(&in), err);
+    if (type == RS_SET_ID && stream) {
+        rs_id last = rs_get_id(&in);
+        return in.failed ? RS_OK : remove_above(&stream->log, last, err);
+    }
 
     rs_slice name = rs_get_string(&in);
+    if (in.failed) return RS_OK;
     if (type == RS_NEW_STREAM && (stream = rs_names_find(&state->streams, name))) {
         rs_state_delete(state, stream);
     } else if (type == RS_NEW_GROUP && stream && (group = rs_stream_group(stream, name))) {
