@@ -2,7 +2,7 @@
 # make quickstart [FILE=a.csv]  append, reopen and consume events, and print the rates
 # make test [ARGS="-k xadd"]    run the tests, then those of storage with the portable primitives
 # make soak [SEED=7]            kill -9 producers and consumers 1,000 times
-# make fuzz [DURATION=60]       run the RESP parser under libFuzzer, which needs clang
+# make fuzz [TARGET=node]       run each parser, or one, under clang's libFuzzer for DURATION=60 s
 # make bench [ARGS=--help]      compare with Redis, burner-redis and SQLite
 # make wheel                    build the source archive and from it a wheel, and try that (Linux)
 # make cross                    compile the C core for every platform that has wheels
@@ -19,7 +19,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 CORE := $(wildcard csrc/*/*.[ch])
-C_TESTS := $(wildcard tests/c/*.[ch] tests/fuzz/*.c)
+C_TESTS := $(wildcard tests/c/*.[ch] tests/fuzz/*.[ch])
 CYTHON := $(shell find rstream -name '*.pyx' -o -name '*.pxd')
 NODE_CLIENTS := $(if $(shell command -v npm),tests/clients/node_modules)
 
@@ -39,13 +39,8 @@ soak: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/pytest tests/storage/test_kill.py --capture=no --timeout=0 \
 	    --kills=1000 --kill-seed=$(or $(SEED),$$(date +%s))
 
-fuzz:
-	mkdir -p build/fuzz/corpus
-	clang -std=c11 -D_GNU_SOURCE -DRS_DEBUG -Icsrc -O1 -g -fsanitize=fuzzer,address,undefined \
-	    -fno-sanitize-recover=all tests/fuzz/fuzz_resp.c csrc/resp/parse.c csrc/base/*.c \
-	    -o build/fuzz/resp
-	build/fuzz/resp -dict=tests/fuzz/resp.dict -max_len=300 -max_total_time=$(or $(DURATION),60) \
-	    -artifact_prefix=build/fuzz/ build/fuzz/corpus
+fuzz: $(VENV)/.engine
+	$(BIN)/python tests/fuzz/run.py --seconds=$(or $(DURATION),60) $(ARGS) $(TARGET)
 
 bench: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/python -m benchmarks $(ARGS)

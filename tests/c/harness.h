@@ -39,7 +39,7 @@ static inline uint64_t random_next(uint64_t *state) {
 }
 
 /* Seeded on first use. For one thread. */
-static inline uint64_t random_u64(void) {
+static inline uint64_t *random_state(void) {
     static uint64_t state;
     static bool seeded;
     if (!seeded) {
@@ -51,7 +51,11 @@ static inline uint64_t random_u64(void) {
         seeded = true;
         fprintf(stderr, "RSTREAM_TEST_SEED=%" PRIu64 "\n", state);
     }
-    return random_next(&state);
+    return &state;
+}
+
+static inline uint64_t random_u64(void) {
+    return random_next(random_state());
 }
 
 /* In [0, bound). */

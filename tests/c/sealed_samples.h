@@ -3,7 +3,6 @@
 #define RS_TEST_SEALED_SAMPLES_H
 
 #include "base/alloc.h"
-#include "base/crc32c.h"
 #include "harness.h"
 #include "node/sealed.h"
 
@@ -210,24 +209,6 @@ static inline void add_random_rows(sample *to, uint32_t count) {
 
 static inline uint32_t random_row_count(void) {
     return one_in(4) ? RS_NODE_ENTRIES : 1 + (uint32_t)random_below(one_in(2) ? 70 : 1024);
-}
-
-/* Damages a node, and gives it a good checksum again. */
-static inline void mutate(uint8_t *bytes, size_t size) {
-    size_t covered = size - 4;
-    do {
-        size_t at = random_below(covered), left = covered - at;
-        size_t run = 1 + random_below(RS_MIN(left, 10));
-        switch (random_below(6)) {
-        case 0: bytes[at] ^= (uint8_t)(1 << random_below(8)); break;
-        case 1: bytes[at] += one_in(2) ? 1 : 255; break;
-        case 2: bytes[at] = (uint8_t)random_below(one_in(2) ? 6 : 256); break;
-        case 3: memset(bytes + at, one_in(2) ? 0 : 0xff, run); break;
-        case 4: memmove(bytes + at, bytes + random_below(covered - run + 1), run); break;
-        default: memmove(bytes + at, bytes + at + 1, random_below(left));
-        }
-    } while (one_in(3));
-    rs_store32(bytes + covered, rs_crc32c(0, bytes, covered));
 }
 
 #endif

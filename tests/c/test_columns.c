@@ -1,156 +1,7 @@
 /* Reading sealed nodes by column must agree with reading their text one value at a time. */
 #include "arrow/export.h"
-#include "columns/filter.h"
-#include "columns/table.h"
+#include "column_checks.h"
 #include "columns/times.h"
-#include "sealed_samples.h"
-
-#define CHECK_OK(call) CHECKF((call) == RS_OK, "%s", err.text)
-
-static rs_error err;
-static rs_sealer *sealer;
-static rs_scanner *scanner;
-static sample rows;
-
-static rs_buf seal_rows(void) {
-    rs_buf node = {0};
-    CHECK_OK(rs_seal(sealer, rows.rows, rows.count, &node, &err));
-    return node;
-}
-
-/* Most samples repeat a name, which takes them off the packed path. These do not. */
-static void add_rows_with_distinct_names(uint32_t count) {
-    static const char *const names[] = {"a", "b", "price"};
-    source sources[] = {random_source(), random_source(), random_source()};
-    bool sparse = one_in(2);
-    while (rows.count < count) {
-        for (size_t i = 0; i < COUNT_OF(names); i++)
-            if (!sparse || (i == 2 && !rows.fields) || !one_in(3))
-                add_field(&rows, text_of(names[i]), next_value(&sources[i]));
-        end_row_with_next_id(&rows);
-    }
-}
-
-static void add_any_rows(uint32_t count) {
-    if (one_in(4)) {
-        add_random_rows(&rows, count);
-    } else {
-        add_rows_with_distinct_names(count);
-    }
-}
-
-/* Selects some runs of the block's entries, at least one, and lists them. */
-static uint32_t select_some(rs_block *block, rs_selection *selection, uint16_t *indexes) {
-    uint32_t total = block->sealed.info.count, count = 0, longest = one_in(2) ? total : 5;
-    for (uint32_t at = one_in(2) ? 0 : (uint32_t)random_below(total); at < total;) {
-        uint32_t length = one_in(2) ? longest : 1 + (uint32_t)random_below(longest);
-        length = RS_MIN(length, total - at);
-        CHECK(rs_selection_add(selection, (rs_run){block, (uint16_t)at, (uint16_t)length, false}));
-        while (length--) indexes[count++] = (uint16_t)at++;
-        at += 1 + (uint32_t)random_below(70);
-    }
-    return count;
-}
-
-static bool find_value(uint32_t index, rs_slice name, rs_slice *out) {
-    const uint8_t *names = rows.rows[index].names.data, *values = rows.rows[index].values.data;
-    bool found = false;
-    for (uint64_t left = rs_read_varint(&names); left; left--) {
-        rs_slice value = rs_read_string(&values);
-        if (!rs_slice_equal(rs_read_string(&names), name)) continue;
-        *out = value;
-        found = true;
-    }
-    return found;
-}
-
-static bool fits(rs_reading as, rs_slice value, int64_t *word) {
-    if (!rs_type_is_text(as.type)) return rs_word_from_text(as, value, word);
-    return as.type == RS_TYPE_BINARY || rs_is_utf8(value);
-}
-
-static bool all_fit(rs_reading as, rs_slice name, const uint16_t *indexes, uint32_t count) {
-    rs_slice value;
-    int64_t word;
-    for (uint32_t i = 0; i < count; i++)
-        if (find_value(indexes[i], name, &value) && !fits(as, value, &word)) return false;
-    return true;
-}
-
-static void check_field(const rs_table_field *field, const uint16_t *indexes, uint32_t count) {
-    const rs_vector *vector = field->vector;
-    for (rs_type type = 0; !field->fixed && type < vector->type; type++)
-        CHECK(!all_fit((rs_reading){type, true}, field->name.text, indexes, count));
-    size_t missing = 0;
-    for (uint32_t row = 0; row < count; row++) {
-        rs_slice value = {0};
-        int64_t word;
-        bool present = find_value(indexes[row], field->name.text, &value);
-        CHECK(rs_vector_has_value(vector, row) == present);
-        missing += !present;
-        CHECK(!present || fits((rs_reading){vector->type, !field->fixed}, value, &word));
-        if (rs_type_is_text(vector->type)) {
-            const int64_t *offsets = vector->words + row;
-            rs_slice text = {vector->text.data + offsets[0], (size_t)(offsets[1] - offsets[0])};
-            CHECK(rs_slice_equal(text, value));
-        } else if (present) {
-            CHECKF(vector->words[row] == word, "%.*s", (int)value.size, value.data);
-        }
-    }
-    CHECK(vector->null_count == missing);
-}
-
-static rs_type fix_a_type(rs_table *table) {
-    static const rs_type types[] = {RS_TYPE_INT64, RS_TYPE_UINT64, RS_TYPE_FLOAT64, RS_TYPE_STRING,
-                                    RS_TYPE_TIMESTAMP_UTC + RS_MICROSECONDS};
-    rs_table_field *field = rs_table_add(table, text_of("a"));
-    CHECK(field);
-    field->fixed = true;
-    return field->type = types[random_below(COUNT_OF(types))];
-}
-
-static void check_table(const rs_selection *selection, const uint16_t *indexes, uint32_t count) {
-    rs_table table = {.takes_all = true};
-    bool fails = one_in(2) &&
-                 !all_fit((rs_reading){fix_a_type(&table), false}, text_of("a"), indexes, count);
-    CHECK(rs_table_read(&table, selection, scanner, &err) == (fails ? RS_INVALID : RS_OK));
-    for (uint32_t row = 0; !fails && row < count; row++) {
-        rs_id id = {(uint64_t)table.ms->words[row], (uint64_t)table.seq->words[row]};
-        CHECK(rs_id_equal(id, rows.rows[indexes[row]].id));
-    }
-    for (size_t i = 0; !fails && i < rs_table_width(&table); i++)
-        check_field(rs_table_at(&table, i), indexes, count);
-    rs_table_free(&table);
-}
-
-static rs_condition random_condition(void) {
-    static rs_slice wanted[100];
-    rs_condition condition = {text_of("a"), wanted, 1 + random_below(one_in(5) ? 100 : 4),
-                              one_in(4)};
-    for (size_t i = 0; i < condition.count; i++)
-        if (one_in(3) ||
-            !find_value((uint32_t)random_below(rows.count), condition.name, wanted + i))
-            wanted[i] = text_of(awkward[random_below(COUNT_OF(awkward))]);
-    rs_condition_prepare(&condition);
-    return condition;
-}
-
-static void check_filter(rs_selection *selection, const uint16_t *indexes, uint32_t count) {
-    rs_condition condition = random_condition();
-    CHECK_OK(rs_filter(selection, &condition, 1, UINT64_MAX, scanner, &err));
-    uint16_t kept[RS_NODE_ENTRIES];
-    if (selection->entries) rs_pick_list(rs_selection_at(selection, 0), kept);
-    uint32_t matches = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        rs_slice value;
-        bool present = find_value(indexes[i], condition.name, &value);
-        bool meets = !present && condition.or_absent;
-        for (size_t nth = 0; present && nth < condition.count; nth++)
-            meets |= rs_slice_equal(value, condition.values[nth]);
-        if (meets) CHECK(matches < selection->entries && kept[matches++] == indexes[i]);
-    }
-    CHECK(matches == selection->entries);
-}
 
 static void test_columns_and_filters_agree_with_the_text(void) {
     for (unsigned round = 0; round < 500; round++) {
@@ -158,14 +9,7 @@ static void test_columns_and_filters_agree_with_the_text(void) {
         rs_buf node = seal_rows();
         rs_block *block;
         CHECK_OK(rs_block_copy_sealed(rs_buf_slice(&node), &block, &err));
-        for (unsigned i = 0; i < 3; i++) {
-            rs_selection selection = {0};
-            uint16_t indexes[RS_NODE_ENTRIES];
-            uint32_t count = select_some(block, &selection, indexes);
-            check_table(&selection, indexes, count);
-            check_filter(&selection, indexes, count);
-            rs_selection_free(&selection);
-        }
+        for (unsigned i = 0; i < 3; i++) check_columns_are_rows(block);
         rs_block_release(block);
         rs_buf_free(&node);
         clear_sample(&rows);
@@ -228,54 +72,6 @@ static void test_any_pattern_of_times_reads_as_its_text(void) {
             CHECKF(unfit[i] == !fit && (!fit || words[i] == word), "%.*s", (int)pattern.model.size,
                    text);
         }
-    }
-}
-
-/* ---- Bad bytes ---- */
-
-static void check_vector_is_sound(const rs_vector *vector) {
-    for (size_t row = 0; rs_type_is_text(vector->type) && row < vector->length; row++) {
-        const int64_t *offsets = vector->words + row;
-        CHECK(offsets[0] <= offsets[1] && (size_t)offsets[1] <= vector->text.size);
-        rs_slice text = {vector->text.data + offsets[0], (size_t)(offsets[1] - offsets[0])};
-        CHECK(vector->type == RS_TYPE_BINARY || rs_is_utf8(text));
-    }
-}
-
-static void check_read_is_safe(rs_block *block) {
-    rs_selection selection = {0};
-    uint16_t indexes[RS_NODE_ENTRIES];
-    select_some(block, &selection, indexes);
-    rs_table table = {.takes_all = true};
-    if (one_in(4)) fix_a_type(&table);
-    rs_status status = rs_table_read(&table, &selection, scanner, &err);
-    CHECKF(status == RS_OK || status == RS_CORRUPT || table.misfit.field, "%s", err.text);
-    for (size_t i = 0; status == RS_OK && i < rs_table_width(&table); i++)
-        check_vector_is_sound(rs_table_at(&table, i)->vector);
-    rs_table_free(&table);
-
-    rs_condition condition = random_condition();
-    status = rs_filter(&selection, &condition, 1, UINT64_MAX, scanner, &err);
-    CHECKF(status == RS_OK || status == RS_CORRUPT, "%s", err.text);
-    rs_selection_free(&selection);
-}
-
-static void test_mutated_nodes_with_good_checksums_are_read_safely(void) {
-    for (unsigned round = 0; round < 300; round++) {
-        add_any_rows(one_in(8) ? random_row_count() : 1 + (uint32_t)random_below(140));
-        rs_buf node = seal_rows();
-        for (unsigned i = 0; i < 100; i++) {
-            rs_slice copy = exact_copy((rs_slice){0}, rs_buf_slice(&node));
-            mutate((uint8_t *)copy.data, copy.size);
-            rs_block *block;
-            if (rs_block_copy_sealed(copy, &block, &err) == RS_OK) {
-                check_read_is_safe(block);
-                rs_block_release(block);
-            }
-            free((void *)copy.data);
-        }
-        rs_buf_free(&node);
-        clear_sample(&rows);
     }
 }
 
@@ -350,7 +146,6 @@ int main(void) {
     RUN(test_columns_and_filters_agree_with_the_text);
     RUN(test_long_decimals_round_as_the_c_library_does);
     RUN(test_any_pattern_of_times_reads_as_its_text);
-    RUN(test_mutated_nodes_with_good_checksums_are_read_safely);
     RUN(test_any_allocation_may_fail);
     rs_scanner_free(scanner);
     rs_sealer_free(sealer);

@@ -3,17 +3,6 @@
 
 enum { ROUNDS = 1500, ROOM = 200 };
 
-static const char *const SAMPLES[] = {
-    "*2\r\n$4\r\nXLEN\r\n$6\r\norders\r\n",
-    "*3\r\n$0\r\n\r\n$2\r\n\r\n\r\n$10\r\n*1\r\n$1\r\nx\r\r\n",
-    "*1\r\n$4\r\nPING\r\nPING\r\n*0\r\n*-1\r\n\n",
-    "XADD s * f \"a \\x41\\n\\\"\" 'b\\'c' \"\"\r\n",
-    "ECHO \"\\x4\n",
-    "GET / HTTP/1.1\r\nHost: a\r\n",
-    "*1\r\n$999999999999999999\r\n",
-    "*18446744073709551617\r\n",
-};
-
 typedef struct {
     uint8_t bytes[ROOM];
     size_t size;

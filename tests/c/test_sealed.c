@@ -241,54 +241,6 @@ static void test_any_flipped_bit_or_cut_fails_verification(void) {
     clear_sample(&rows);
 }
 
-/* Changes a few bytes, and makes the checksum good again. */
-static bool accepted(rs_status status) {
-    CHECKF(status == RS_OK || status == RS_CORRUPT, "%s", err.text);
-    return status == RS_OK;
-}
-
-/* Whatever is read from any bytes keeps the promises that callers rely on. */
-static void check_read_is_safe(rs_slice node) {
-    rs_sealed_info info;
-    if (!accepted(rs_sealed_verify(node, &info, &err))) return;
-    CHECK(info.count >= 1 && info.count <= RS_NODE_ENTRIES);
-    rs_id *ids = malloc(info.count * sizeof *ids);
-    if (accepted(rs_sealed_ids(node, ids, &err))) {
-        CHECK(rs_id_equal(ids[0], info.first) && rs_id_equal(ids[info.count - 1], info.last));
-        for (uint32_t i = 1; i < info.count; i++) CHECK(rs_id_less(ids[i - 1], ids[i]));
-    }
-    free(ids);
-
-    if (!accepted(rs_unpacker_open(unpacker, node, &err))) return;
-    rs_id floor = info.first;
-    for (uint32_t i = 0; i < info.count; i += 1 + (uint32_t)random_below(8)) {
-        rs_entry entry;
-        if (!accepted(rs_unpacker_entry(unpacker, i, &entry, &err))) continue;
-        CHECK(!rs_id_less(entry.id, floor) && !rs_id_less(info.last, entry.id));
-        floor = entry.id;
-        rs_id_increment(&floor);
-        CHECK(entry.fields && rs_names_validate(entry.names) == entry.fields);
-        for (uint32_t field = 0; field < entry.fields; field++)
-            rs_crc32c(0, entry.values[field].data, entry.values[field].size); /* for ASan */
-    }
-    CHECK(rs_unpacker_memory(unpacker) < info.raw_bytes + (4 << 20));
-}
-
-static void test_mutated_nodes_with_good_checksums_are_read_safely(void) {
-    for (unsigned round = 0; round < 400; round++) {
-        add_random_rows(&rows, one_in(8) ? random_row_count() : 1 + (uint32_t)random_below(140));
-        rs_slice node = seal_rows();
-        for (unsigned i = 0; i < 150; i++) {
-            rs_slice copy = exact_copy((rs_slice){0}, node);
-            mutate((uint8_t *)copy.data, copy.size);
-            check_read_is_safe(copy);
-            free((void *)copy.data);
-        }
-        free((void *)node.data);
-        clear_sample(&rows);
-    }
-}
-
 /* ---- Lack of memory ---- */
 
 /* Returns whether an allocation failed. The sealer must then work at the next try. */
@@ -356,7 +308,6 @@ int main(void) {
     RUN(test_too_many_values_are_refused);
     RUN(test_a_large_value_shrinks_or_stays_as_it_is);
     RUN(test_any_flipped_bit_or_cut_fails_verification);
-    RUN(test_mutated_nodes_with_good_checksums_are_read_safely);
     RUN(test_any_allocation_may_fail);
     rs_unpacker_free(unpacker);
     rs_sealer_free(sealer);

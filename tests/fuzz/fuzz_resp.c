@@ -1,8 +1,5 @@
-/* A libFuzzer entry point for the RESP parser: run `make fuzz`. tests/c/test_resp_fuzz.c drives it
- * too, with any compiler.
- *
- * An input's first byte sets the size limit, and the rest is what a client sends. Beyond what the
- * sanitizers see, it checks that
+/* The RESP parser. An input's first byte sets the size limit, and the rest is what a client sends.
+ * Beyond what the sanitizers see, it checks that
  *
  *   - a command lies within the input and the limit, and reads the same when sent as an array;
  *   - what is left waiting is within the limit, and an error's text is one line;
@@ -12,7 +9,7 @@
  * reached at one cut is taken once to each later cut, which covers them all. */
 #include "resp/parse.h"
 
-#include "../c/harness.h"
+#include "target.h"
 
 enum {
     MOST_CUTS = 48, /* a longer input is cut in every way at this many places */
@@ -20,6 +17,23 @@ enum {
     LONGEST_HEADER = 24, /* of a string, which must be read to learn that it is past the limit */
     ROOMY = 1 << 20,
 };
+
+static const char *const SAMPLES[] = {
+    "*2\r\n$4\r\nXLEN\r\n$6\r\norders\r\n",
+    "*3\r\n$0\r\n\r\n$2\r\n\r\n\r\n$10\r\n*1\r\n$1\r\nx\r\r\n",
+    "*1\r\n$4\r\nPING\r\nPING\r\n*0\r\n*-1\r\n\n",
+    "XADD s * f \"a \\x41\\n\\\"\" 'b\\'c' \"\"\r\n",
+    "ECHO \"\\x4\n",
+    "GET / HTTP/1.1\r\nHost: a\r\n",
+    "*1\r\n$999999999999999999\r\n",
+    "*18446744073709551617\r\n",
+};
+
+void fuzz_sample(rs_buf *out) {
+    const char *sample = SAMPLES[random_below(COUNT_OF(SAMPLES))];
+    rs_put_byte(out, 0);
+    rs_put_bytes(out, sample, strlen(sample));
+}
 
 /* A connection between two reads. It has no padding, so that memcmp compares it. */
 typedef struct {
