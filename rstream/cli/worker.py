@@ -19,7 +19,7 @@ from rstream.cli.output import has_reader
 from rstream.cli.sources import dead_letter_option, partitions_option, source_named
 from rstream.workers import Worker
 from rstream.workers.options import Options, seconds
-from rstream.workers.worker import is_async
+from rstream.workers.worker import is_async, require_handler
 
 if TYPE_CHECKING:
     from rstream._types import SyncMode  # which imports NumPy
@@ -159,14 +159,9 @@ def _load(address: str) -> Callable[[Any], object]:
         raise click.ClickException(f"cannot import {module_name}: {_account(error)}") from None
     try:
         function: Callable[[Any], object] = attrgetter(attribute)(module)
-    except AttributeError as error:
+        require_handler(function)
+    except (AttributeError, TypeError) as error:
         raise click.ClickException(f"cannot use {address}: {error}") from None
-    try:
-        inspect.signature(function).bind(None)  # or every entry would end as a dead letter
-    except TypeError as error:
-        raise click.ClickException(f"cannot call {address} with a message: {error}") from None
-    except ValueError:
-        pass  # a compiled function need not have a signature
     return function
 
 

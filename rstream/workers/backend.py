@@ -180,20 +180,6 @@ class Backend:
                 return all(id == cursor for id, _ in self.raw_range(group.stream, cursor, "+", 2))
         return False
 
-    def could_ever_hold(self, outputs: Sequence[Output]) -> bool:
-        """Whether `outputs` would fit their streams if those were empty. Not for Redis."""
-        for stream in {target for target, _ in outputs}:
-            reply = self.client.execute_command("RS.GETRETENTION", stream) or ()
-            limits = dict(zip(map(encode, reply[::2]), reply[1::2], strict=True))
-            if encode(limits.get(b"unacked", b"")) != b"reject":
-                continue
-            entries = [fields for target, fields in outputs if target == stream]
-            size = sum(len(text) for fields in entries for text in chain(fields, fields.values()))
-            for need, limit in (len(entries), limits[b"maxlen"]), (size, limits[b"maxbytes"]):
-                if limit is not None and need > limit:
-                    return False
-        return True
-
     # ---- The atomic operation, which rules/settling.pyx defines ----
 
     def ack(
@@ -303,6 +289,11 @@ def is_refusal(error: BaseException) -> bool:
 def code_of(error: BaseException) -> str:
     """Return a refusal's first word, such as "NOGROUP"."""
     return str(error).partition(" ")[0] if is_refusal(error) else ""
+
+
+def is_too_large(error: BaseException) -> bool:
+    """Whether a write would not fit its stream even if that were empty."""
+    return code_of(error) == "STREAMFULL" and "This write alone is larger" in str(error)
 
 
 def is_missing_group(error: BaseException) -> bool:

@@ -21,6 +21,7 @@ from rstream.workers.backend import (
     is_missing_group,
     is_passing,
     is_refusal,
+    is_too_large,
 )
 from rstream.workers.dead_letters import dead_letter_fields
 from rstream.workers.membership import INTERRUPTED, RELEASED, SUSPECTED, Identity
@@ -144,16 +145,10 @@ class Ledger:
             try:
                 self._ack(lane, messages[:1])
             except Exception as error:
-                if not self._is_final(error, messages[0]._outputs or ()):
+                if not _is_final(error):
                     raise
                 failed.append(Failure(messages[0], error, shared=False))
             del messages[0]
-
-    def _is_final(self, error: Exception, outputs: Sequence[Output]) -> bool:
-        """Whether `error` is a refusal of these outputs that no waiting will change."""
-        if code_of(error) == "STREAMFULL":
-            return not self._backend.could_ever_hold(outputs)
-        return _blames_output(error)
 
     def _ack(self, lane: Lane, messages: list[Message]) -> None:
         ids = [message.id for message in messages]
@@ -177,7 +172,7 @@ class Ledger:
         try:
             lost = self._bury(lane, message.id, letter)
         except Exception as refusal:
-            if not self._is_final(refusal, [letter]):
+            if not _is_final(refusal):
                 raise
             # It is too large to copy, but its ID leads to it.
             lost = self._bury(lane, message.id, _dead_letter(lane, failure, {}))
@@ -291,7 +286,12 @@ def _dead_letter(lane: Lane, failure: Failure, own: dict[bytes, bytes]) -> Outpu
 
 
 def _blames_output(error: Exception) -> bool:
-    if code_of(error) == "STREAMFULL":
+    return code_of(error) == "STREAMFULL" or _is_final(error)
+
+
+def _is_final(error: Exception) -> bool:
+    """Whether `error` is a refusal of some output that no waiting will change."""
+    if is_too_large(error):
         return True
     return is_refusal(error) and not is_passing(error) and not is_missing_group(error)
 

@@ -49,8 +49,7 @@ class Worker:
         claim_after: float | timedelta = 30.0,
         dead_letter: str | bytes | None = None,
     ) -> None:
-        if not callable(handler):
-            raise TypeError(f"handler must be callable, not {handler!r}")
+        require_handler(handler)
         self._options = Options(
             concurrency=concurrency,
             batch_size=batch_size,
@@ -137,6 +136,19 @@ class Worker:
         finally:
             self._consumer, self._stop_requested = None, False
             self._running.release()
+
+
+def require_handler(handler: Callable[[Any], object]) -> None:
+    """Refuse what cannot be called with a message, or every entry would end as a dead letter."""
+    if not callable(handler):
+        raise TypeError(f"handler must be callable, not {handler!r}")
+    try:
+        # A decorator may supply arguments, so what it wraps tells nothing.
+        inspect.signature(handler, follow_wrapped=False).bind(None)
+    except TypeError as error:
+        raise TypeError(f"handler must take a message as its one argument: {error}") from None
+    except ValueError:
+        pass  # a compiled function need not have a signature
 
 
 def is_async(handler: Callable[[Any], object]) -> bool:

@@ -174,7 +174,7 @@ def test_name_of_both_a_plain_and_a_partitioned_stream_needs_the_flag(local):
         ("typo:show", 1, "No module named 'typo'"),
         ("broken:show", 1, "broken.py, line 2)"),
         ("shop:typo", 1, "has no attribute 'typo'"),
-        ("shop:takes_nothing", 1, "cannot call shop:takes_nothing with a message"),
+        ("shop:takes_nothing", 1, "shop:takes_nothing: handler must take a message"),
         ("shop:show --batch-size 0", 2, "--batch-size must be at least 1"),
         ("shop:show --claim-after nan", 2, "--claim-after must be finite"),
     ],

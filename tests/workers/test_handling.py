@@ -1,5 +1,6 @@
 """Success, failure, retries, emits and dead letters."""
 
+import functools
 import logging
 import threading
 import time
@@ -338,6 +339,24 @@ def test_dead_letter_stream_in_another_slot_is_refused_at_once(make_bench):
 def test_bad_option_is_refused_by_name(store, option, value, error):
     with pytest.raises(error, match=option):
         rstream.Worker(store, STREAM, GROUP, fail, **{option: value})
+
+
+@pytest.mark.parametrize(
+    "handler", [None, lambda: None, lambda self, message: None, lambda message, *, db: None, divmod]
+)
+def test_handler_that_cannot_take_a_message_is_refused(store, handler):
+    with pytest.raises(TypeError, match="handler must"):
+        rstream.Worker(store, STREAM, GROUP, handler)
+
+
+def test_decorator_may_supply_a_handlers_other_arguments(make_bench):
+    def handle(message, seen):
+        seen.append(message.id)
+
+    bench, seen = make_bench("memory"), []
+    bench.fill(2)
+    bench.drain(functools.wraps(handle)(lambda message: handle(message, seen)))
+    assert len(seen) == 2
 
 
 def test_what_is_not_a_synchronous_client_is_refused_with_advice(tmp_path):
