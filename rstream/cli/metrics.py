@@ -4,19 +4,18 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Iterable
 from contextlib import closing
 from importlib.resources import files
-from threading import Event
+from threading import Event, Thread
 
 import click
-from prometheus_client import CollectorRegistry, Metric, generate_latest, start_http_server
-from prometheus_client.registry import Collector as AnyCollector
 
 from rstream.cli.addresses import open_address
+from rstream.cli.garbage import collect_garbage_rarely
 from rstream.cli.output import say
-from rstream.monitoring import Collector, Sample, Sampler
-from rstream.monitoring.collector import as_metrics
+from rstream.monitoring import Sampler
+from rstream.monitoring.collector import exposition
+from rstream.monitoring.scrapes import ScrapeServer
 
 _LOOPBACK = "127.0.0.1"
 
@@ -65,38 +64,29 @@ def metrics(store: str, port: int | None, bind: str | None, match: str) -> None:
         raise click.UsageError("--bind needs --port")
     if bind == "":
         raise click.UsageError("--bind is empty; for every interface, give 0.0.0.0")
-    pattern = os.fsencode(match)
+    collect_garbage_rarely()
     # With "always", reading what others have not yet synced would sync it.
     with closing(open_address(store, create=False, sync="never")) as client:
+        sampler = Sampler(client, match=os.fsencode(match))
         if port is None:
-            sample = Sampler(client, match=pattern).sample()
-            sys.stdout.buffer.write(generate_latest(_Taken(sample)))
+            sys.stdout.buffer.writelines(exposition(sampler.sample()))
         else:
             client.ping()  # so that a wrong address fails now
-            _serve(Collector(client, match=pattern), bind or _LOOPBACK, port)
+            _serve(sampler, bind or _LOOPBACK, port)
 
 
-class _Taken(AnyCollector):
-    def __init__(self, sample: Sample) -> None:
-        self._sample = sample
-
-    def collect(self) -> Iterable[Metric]:
-        return as_metrics(self._sample)
-
-
-def _serve(collector: Collector, address: str, port: int) -> None:
+def _serve(sampler: Sampler, address: str, port: int) -> None:
     logging.basicConfig(format="rstream: %(message)s")
-    registry = CollectorRegistry()
-    registry.register(collector)
     stop = Event()
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: stop.set())
     try:
-        server, _ = start_http_server(port, address, registry)
+        server = ScrapeServer(sampler, address, port)
     except (OSError, UnicodeError) as error:
         raise click.ClickException(f"cannot listen on {address}, port {port}: {error}") from None
     with server:
+        Thread(target=server.serve_forever, daemon=True).start()
         host = f"[{address}]" if ":" in address else address
-        say(f"http://{host}:{server.server_port}/metrics")
+        say(f"http://{host}:{server.server_address[1]}/metrics")
         stop.wait()
         server.shutdown()

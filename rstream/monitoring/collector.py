@@ -3,10 +3,10 @@
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
-from prometheus_client import registry
+from prometheus_client import generate_latest, registry
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
@@ -27,6 +27,19 @@ class _Figure(NamedTuple):
     help: str
     family: Callable[..., GaugeMetricFamily | CounterMetricFamily] = GaugeMetricFamily
 
+    def empty(self, labels: list[str]) -> GaugeMetricFamily | CounterMetricFamily:
+        return self.family(f"rstream_{self.name}", self.help, labels=labels)
+
+
+class _Table(NamedTuple):
+    figures: Iterable[_Figure]
+    labels: list[str]
+    subjects: list[tuple[list[str], Any]]  # each after the values of its labels
+
+
+class _DeadLetters(NamedTuple):
+    length: int
+
 
 _OF_STREAMS = (
     _Figure("stream_length", "length", "Entries in the stream."),
@@ -45,6 +58,7 @@ _OF_GROUPS = (
         "Time since the oldest pending entry was added, by its ID.",
     ),
 )
+_OF_DEAD_LETTERS = (_Figure("dead_letters", "length", "Entries in the stream's dead letters."),)
 _OF_CONSUMERS = (
     _Figure("consumer_pending", "pending", "Pending entries that the consumer holds."),
     _Figure("consumer_idle_seconds", "idle", "Time since the consumer last read or claimed."),
@@ -71,49 +85,79 @@ class Collector(registry.Collector):
         return [_up(False)]
 
     def collect(self) -> Iterable[Metric]:
-        try:
-            sample = self._sampler.sample()
-        except Exception as error:
-            _log.error("cannot take a sample: %s: %s", type(error).__name__, error)
-            return [_up(False)]
-        return as_metrics(sample)
+        sample = try_to_sample(self._sampler)
+        for figures, labels, subjects in _tables(sample):
+            for figure in figures:
+                family, read = figure.empty(labels), attrgetter(figure.attribute)
+                for names, subject in subjects:
+                    if (value := read(subject)) is not None:
+                        family.add_metric(names, value)
+                if family.samples:
+                    yield family
+        yield from _of_the_whole(sample)
 
 
-def as_metrics(sample: Sample) -> Iterator[Metric]:
-    """Yield a family at a time. What the sample cannot tell has no series."""
-    yield _up(True)
+def try_to_sample(sampler: Sampler) -> Sample | None:
+    try:
+        return sampler.sample()
+    except Exception as error:
+        _log.error("cannot take a sample: %s: %s", type(error).__name__, error)
+        return None
+
+
+def exposition(sample: Sample | None) -> Iterator[bytes]:
+    """Yield the series that a Collector gives, in Prometheus's text format, a family at a time.
+
+    The library's writer takes microseconds for each, so it gets only the few without labels.
+    """
+    for figures, labels, subjects in _tables(sample):
+        template = "{" + ",".join(f'{label}="%s"' for label in labels) + "} "
+        heads = [template % tuple(map(_escaped, names)) for names, _ in subjects]
+        for figure in figures:
+            heading = generate_latest(_Fixed([figure.empty(labels)]))
+            name = heading.split()[2].decode()  # with the suffix of its type
+            values = map(attrgetter(figure.attribute), map(itemgetter(1), subjects))
+            series = zip(heads, values, strict=True)
+            if lines := [f"{name}{head}{value}\n" for head, value in series if value is not None]:
+                yield heading + "".join(lines).encode()
+    yield generate_latest(_Fixed(_of_the_whole(sample)))
+
+
+class _Fixed(registry.Collector):
+    def __init__(self, metrics: Iterable[Metric]) -> None:
+        self._metrics = metrics
+
+    def collect(self) -> Iterable[Metric]:
+        return self._metrics
+
+
+def _escaped(name: str) -> str:
+    """A name from `as_text` has no line end."""
+    return name.replace("\\", "\\\\").replace('"', '\\"')
+
+
+def _tables(sample: Sample | None) -> Iterator[_Table]:
+    """A figure that the sample cannot tell is None, and has no series."""
+    if sample is None:
+        return
     streams = [([as_text(name)], sample.streams[name]) for name in sorted(sample.streams)]
     groups = [([*at, as_text(one.name)], one) for at, its in streams for one in its.groups]
     consumers = [([*at, as_text(one.name)], one) for at, its in groups for one in its.consumers]
-    yield from _families(_OF_STREAMS, ["stream"], streams)
-    yield from _families(_OF_GROUPS, ["stream", "group"], groups)
-    yield from _families(_OF_CONSUMERS, ["stream", "group", "consumer"], consumers)
-    if sample.dead_letters:
-        dead = GaugeMetricFamily(
-            "rstream_dead_letters", "Entries in the stream's dead letters.", labels=["stream"]
-        )
-        for name, count in sorted(sample.dead_letters.items()):
-            dead.add_metric([as_text(name)], count)
-        yield dead
-    if sample.storage:
+    dead = [([as_text(name)], _DeadLetters(n)) for name, n in sorted(sample.dead_letters.items())]
+    yield _Table(_OF_STREAMS, ["stream"], streams)
+    yield _Table(_OF_GROUPS, ["stream", "group"], groups)
+    yield _Table(_OF_CONSUMERS, ["stream", "group", "consumer"], consumers)
+    yield _Table(_OF_DEAD_LETTERS, ["stream"], dead)
+
+
+def _of_the_whole(sample: Sample | None) -> Iterator[Metric]:
+    yield _up(sample is not None)
+    if sample and sample.storage:
         yield from _storage_families(sample.storage)
 
 
 def _up(is_up: bool) -> Metric:
     return GaugeMetricFamily("rstream_up", "Whether the sample succeeded.", value=int(is_up))
-
-
-def _families(
-    figures: Iterable[_Figure], labels: list[str], subjects: list[tuple[list[str], Any]]
-) -> Iterator[Metric]:
-    for figure in figures:
-        family = figure.family(f"rstream_{figure.name}", figure.help, labels=labels)
-        read = attrgetter(figure.attribute)
-        for names, subject in subjects:
-            if (value := read(subject)) is not None:
-                family.add_metric(names, value)
-        if family.samples:
-            yield family
 
 
 def _storage_families(storage: Storage) -> Iterator[Metric]:

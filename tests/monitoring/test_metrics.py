@@ -1,11 +1,12 @@
 """The collector, `rstream metrics` and the alert rules."""
 
+import gzip
 import re
 import shutil
 import socket
 import subprocess
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 import pytest
@@ -15,7 +16,8 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 import rstream.asyncio
-from rstream.monitoring import Collector, screen
+from rstream.monitoring import Collector, Sampler, screen
+from rstream.monitoring.collector import exposition
 from rstream.monitoring.names import as_text
 from support.cli import output_of, run_rstream, running_rstream
 from support.prerequisites import NO_PROMTOOL, require
@@ -101,6 +103,20 @@ def test_command_prints_every_figure_of_a_store_in_use(open_store, store_path):
     assert found["rstream_sync_duration_seconds_sum",] > 0
 
 
+def test_command_writes_the_series_that_the_library_would(store, monkeypatch):
+    fall_behind(store)
+    for name in ODD_NAMES:
+        store.xadd(name, {"f": 1})
+        store.xgroup_create(name, name + b"%s", id="0")
+        store.xreadgroup(name + b"%s", name, {name: ">"})
+    sample = Sampler(store).sample()
+    monkeypatch.setattr(Sampler, "sample", lambda self: sample)
+    text = b"".join(exposition(sample)).decode()
+    families = [list(text_string_to_metric_families(each)) for each in (text, scrape(store))]
+    assert families[0] == families[1]
+    assert len(parse(text)) > 10 * len(ODD_NAMES)
+
+
 def test_what_redis_cannot_tell_has_no_series(server, oracle):
     fall_behind(oracle)
     text = output_of("metrics", f"unix://{server.socket_path}", "--match", "orders")
@@ -119,6 +135,9 @@ def test_server_is_on_loopback_follows_the_store_and_makes_no_syncs(open_store, 
             store.xadd("s", {"f": 1})
             assert get(url)["rstream_stream_length", "s"] == length
         assert get(url)["rstream_sync_duration_seconds_count",] == syncs
+        asking = Request(url, headers={"Accept-Encoding": "gzip"})
+        with build_opener(ProxyHandler({})).open(asking, timeout=PATIENCE) as response:
+            assert parse(gzip.decompress(response.read()).decode())["rstream_up",] == 1
         process.terminate()
         assert process.communicate(timeout=PATIENCE) == ("", "")
         assert process.returncode == 0
