@@ -86,6 +86,7 @@ def _zone(name: str) -> tzinfo:
 @click.option("--allow-late", is_flag=True, help="Give a row that is out of order the next ID.")
 @click.option("--new-ids", is_flag=True, help="Do not keep the IDs that an export holds.")
 @click.option("--new-file", is_flag=True, help="FILE has replaced one of the same name.")
+@click.option("--same-stream", is_flag=True, help="STREAM was trimmed since, but never deleted.")
 @click.option("--again", is_flag=True, help="Add every row, even if it was imported before.")
 @sync_option
 @click.option("--json", is_flag=True, help="Print the summary as a JSON object.")
@@ -106,6 +107,7 @@ def import_(
     allow_late: bool,
     new_ids: bool,
     new_file: bool,
+    same_stream: bool,
     again: bool,
     sync: "SyncMode",
     json: bool,
@@ -155,7 +157,16 @@ def import_(
         first = list(islice(batches, 1))  # before a store is created for it
         client = stack.enter_context(closing(open_address(store, create=True, sync=sync)))
         path = os.fsencode(os.path.abspath(file)) if is_file else b""
-        run = Import(client, stream, numbering, tally, path=path, again=again, is_new_file=new_file)
+        run = Import(
+            client,
+            stream,
+            numbering,
+            tally,
+            path=path,
+            again=again,
+            is_new_file=new_file,
+            is_same_stream=same_stream,
+        )
         show = stack.enter_context(progress_bar(os.path.getsize(file) if is_file else None))
         run.add_all(
             chain(first, batches),

@@ -8,12 +8,13 @@ withdrawn at once or, after a crash at that moment, found not to hold.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
+from secrets import token_hex
 from typing import Any
 
 from rstream import DataError, Store, StreamFullError, WatchError
 from rstream.files.batches import Batch
 from rstream.files.numbering import Numbered, Numbering
-from rstream.files.receipts import Digest, Receipt, StreamState, key_for, read_receipts
+from rstream.files.receipts import Digest, Receipt, StreamState, key_for, read_receipts, weigh
 from rstream.migration.endpoint import Command, Endpoint, queue
 
 _ROWS_PER_REQUEST = 2000  # a server serves nobody else during a transaction
@@ -32,6 +33,7 @@ class Import:
     """One run. `path` is empty for a pipe.
 
     `again` disregards earlier runs, and `is_new_file` only that they had the same path.
+    `is_same_stream` vouches that the stream has not been deleted since them.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class Import:
         path: bytes,
         again: bool,
         is_new_file: bool = False,
+        is_same_stream: bool = False,
     ) -> None:
         self._endpoint = Endpoint(client)
         self._is_store = isinstance(client, Store)
@@ -58,6 +61,8 @@ class Import:
         self._path = path
         self._is_forced = again
         self._is_new_file = is_new_file
+        self._is_same_stream = is_same_stream
+        self._lineage = token_hex(8).encode()
         self._start = b""
         self._digest = Digest()  # of the rows that are in the stream
         self._receipt: Receipt | None = None
@@ -83,8 +88,8 @@ class Import:
 
     def _find_receipt(self) -> None:
         receipts = read_receipts(self._endpoint, self._key)
-        stream = StreamState.read(self._endpoint, self._stream)
-        latest = {each.start: each for each in receipts if each.holds_for(stream)}
+        is_certain = weigh(self._endpoint, self._stream, receipts)
+        latest = {each.start: each for each in is_certain}
         if receipts:
             self._seen = receipts[-1].id
         found = latest.pop(self._start, None)
@@ -98,6 +103,14 @@ class Import:
                 "another first row. If this is that file, edited, undo the change or delete the "
                 "stream; if all its rows are new, use --new-file"
             )
+        if found and not (is_certain[found] or self._is_same_stream):
+            raise DataError(
+                f"an earlier run imported {found.rows:,} rows of this file, but the stream has "
+                "since lost entries and gained others, so it may have been deleted. If it was only "
+                f"trimmed, use --same-stream; to add every row, {self._way_to_start_anew(found)}"
+            )
+        if forebear := found or next(filter(is_certain.get, receipts), None):
+            self._lineage = forebear.lineage
         self._receipt = found
         kept = {found, *latest.values()}
         self._outdated = [each.id for each in receipts if each not in kept]
@@ -119,14 +132,16 @@ class Import:
                 yield batch[len(known) :]
         yield from batches
 
-    def _changed(self, receipt: Receipt) -> DataError:
-        way = "use --again"
+    def _way_to_start_anew(self, receipt: Receipt) -> str:
         if receipt.is_forced and not receipt.is_complete:
-            way = f"delete the key {self._key.decode(errors='replace')!r}"
+            return f"delete the key {self._key.decode(errors='replace')!r}"
+        return "use --again"
+
+    def _changed(self, receipt: Receipt) -> DataError:
         return DataError(
             f"the stream has {receipt.rows:,} rows from a file with the same first row, but this "
             "one does not start with all of them. If this is that file, edited, undo the change "
-            f"or delete the stream; if all its rows are new, {way}"
+            f"or delete the stream; if all its rows are new, {self._way_to_start_anew(receipt)}"
         )
 
     # ---- Writing ----
@@ -186,8 +201,10 @@ class Import:
     def _try_to_complete(self, receipt: Receipt) -> bool:
         with self._endpoint.pipeline(self._stream) as pipeline:
             self._watch_receipts(pipeline)
+            witness = StreamState.read(self._endpoint, self._stream).witness
+            complete = replace(receipt, witness=witness, is_complete=True)
             pipeline.multi()
-            queue(pipeline, self._recording(replace(receipt, is_complete=True), receipt.id))
+            queue(pipeline, self._recording(complete, receipt.id))
             try:
                 pipeline.execute()
             except self._conflict:
@@ -225,6 +242,8 @@ class Import:
             digest=digest.value,
             added=stream.added + len(rows),
             latest=stream.last.ms if ids is None else int(ids["ms"][len(rows) - 1]),
+            witness=stream.witness,
+            lineage=self._lineage,
             is_forced=self._is_forced,
         )
 

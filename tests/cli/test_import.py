@@ -7,12 +7,13 @@ import subprocess
 import sys
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
+from time import sleep
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from rstream import StreamFullError
+from rstream import DataError, StreamFullError
 from rstream.files.batches import Table
 from rstream.files.importing import Import, Tally
 from rstream.files.numbering import Numbering
@@ -131,6 +132,30 @@ def test_each_file_is_remembered_until_the_stream_is_deleted(store):
     store.delete("s")
     store.xadd_many("s", [{"n": 0}] * 10, ids=[f"{2**50}-*"] * 10)
     assert add_in_process(store, [1, 2]).imported == 2
+
+
+@pytest.mark.parametrize("kept", [10, 9, 5, 0])
+@pytest.mark.parametrize("ids", ["*", "1-*", f"{2**50}-*"])
+def test_rows_are_never_skipped_for_a_stream_that_was_deleted_and_refilled(store, ids, kept):
+    add_in_process(store, [1, 2])
+    sleep(0.002)  # a receipt cannot tell its own millisecond from before
+    store.delete("s")
+    store.xadd_many("s", [{"n": 0}] * 10, ids=[ids] * 10)
+    store.xtrim("s", maxlen=kept, approximate=False)
+    if kept == 10 or (kept == 9 and ids != "1-*"):
+        assert add_in_process(store, [1, 2]).imported == 2
+    else:
+        with pytest.raises(DataError, match="may have been deleted"):
+            add_in_process(store, [1, 2])
+
+
+def test_stream_that_others_wrote_to_and_trimmed_is_resumed_when_vouched_for(anywhere, load):
+    load(anywhere, "n,v\n1,a\n")
+    anywhere.client.xadd("s", {"n": 7}, id=f"{2**50}-0", maxlen=1, approximate=False)
+    assert "--same-stream" in load(anywhere, "n,v\n1,a\n2,b\n").stderr
+    assert load(anywhere, "n,v\n1,a\n2,b\n", "--same-stream").returncode == 0
+    assert load(anywhere, "n,v\n1,a\n2,b\n3,c\n").returncode == 0
+    assert numbers(anywhere) == [7, 2, 3]
 
 
 @pytest.mark.parametrize("edited", ["n,v\n7,a\n1,b\n", "n,v\n7,c\n0,a\n1,b\n", "n,w\n0,a\n1,b\n"])
