@@ -144,6 +144,30 @@ def test_watch_sees_a_missing_stream_come_and_go(client):
     assert not commits_despite(client, lambda: (fill(client, 1), client.delete("s")))
 
 
+def come_and_go(store, names):
+    for name in names:
+        store.xadd(name, FIELDS)
+        store.delete(name)
+
+
+@pytest.mark.parametrize("own_key_too", [False, True])
+def test_watch_on_a_missing_key_tells_it_from_any_other(store, own_key_too):
+    names = [*range(10_000), *["s"] * own_key_too, *range(10_000)]
+    assert commits_despite(store, lambda: come_and_go(store, names)) != own_key_too
+
+
+@pytest.mark.parametrize("own_key_too", [False, True])
+def test_watch_on_a_missing_key_outlasts_checkpoints(open_store, tmp_path, own_key_too):
+    store, other = open_store(tmp_path, sync="never"), open_store(tmp_path, sync="never")
+
+    def interfere():
+        for names in range(10_000), ["s"] * own_key_too, range(10_000):
+            come_and_go(other, names)
+            wait_until(store._handle.compact)
+
+    assert commits_despite(store, interfere) != own_key_too
+
+
 def test_watch_sees_the_stream_expire(client):
     fill(client, 1)
     client.pexpire("s", 250)

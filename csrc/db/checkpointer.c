@@ -74,6 +74,16 @@ static rs_status run_step(rs_db *db, step *plan, rs_status (*run)(rs_job *, rs_t
 
 /* ---- Adopting ---- */
 
+/* They have to see every removal that the successor has applied without them. */
+static void hand_over_lookouts(rs_disk *disk, rs_state *successor) {
+    rs_error ignored; /* a failure frees the state, and so dismisses them */
+    const rs_state *state = disk->replica.state;
+    if (!state || !state->lookouts.posted.count || rs_disk_catch_up(disk, &ignored) != RS_OK)
+        return;
+    successor->lookouts = disk->replica.state->lookouts;
+    disk->replica.state->lookouts = (rs_lookouts){0};
+}
+
 /* Loads the replacement aside, so that jobs wait only while it covers the last few frames. */
 static rs_status adopt(rs_db *db, rs_error *err) {
     rs_disk *disk = db->disk;
@@ -83,6 +93,7 @@ static rs_status adopt(rs_db *db, rs_error *err) {
         status = rs_replica_advance(&replica, db->shared->end, err);
     if (status == RS_OK) {
         rs_db_lock(db);
+        hand_over_lookouts(disk, replica.state);
         rs_replica outdated = disk->replica;
         disk->replica = replica;
         disk->prefaulted = 0;

@@ -16,21 +16,16 @@ static rs_id too_old(rs_txn *txn, const rs_limits *limits) {
     return (rs_id){(uint64_t)(rs_now(txn) - limits->max_age - 1), UINT64_MAX};
 }
 
-/* Looks no further than `ceiling`, so that a long backlog beyond it costs nothing. */
-static rs_status past_limits(rs_txn *txn, rs_stream *stream, rs_id ceiling, rs_id *out) {
+/* Entries are past the limits up to `*out`. */
+static rs_status past_limits(rs_txn *txn, rs_stream *stream, rs_id *out) {
     const rs_limits *limits = &stream->retention->limits;
     rs_log *log = &stream->log;
-    uint64_t count;
-    bool enough;
+    uint64_t count = excess(log->length, limits->max_length);
     rs_place last = {0};
     rs_id by_bytes;
-    RS_TRY(rs_log_count_up_to(log, ceiling, excess(log->length, limits->max_length), &count,
-                              txn->err));
     if (count) RS_TRY(rs_log_nth(log, count - 1, &last, txn->err));
-    RS_TRY(rs_log_cover_bytes(log, excess(log->bytes, limits->max_bytes), ceiling, &by_bytes,
-                              &enough, txn->err));
-    *out =
-        rs_id_higher(rs_id_higher(last.id, by_bytes), rs_id_lower(too_old(txn, limits), ceiling));
+    RS_TRY(rs_log_cover_bytes(log, excess(log->bytes, limits->max_bytes), &by_bytes, txn->err));
+    *out = rs_id_higher(rs_id_higher(last.id, by_bytes), too_old(txn, limits));
     return RS_OK;
 }
 
@@ -49,16 +44,14 @@ static rs_status plan_next_review(rs_txn *txn, rs_stream *stream) {
 }
 
 rs_status rs_retention_enforce(rs_txn *txn, rs_stream *stream) {
-    rs_retention *retention = stream->retention;
-    rs_id bound;
-    if (retention->limits.unacked != RS_UNACKED_DROP) {
-        RS_TRY(past_limits(txn, stream, rs_read_by_all(stream), &bound));
-        RS_TRY(rs_remove_unheld(txn, stream, bound, UINT64_MAX));
-    } else {
-        RS_TRY(past_limits(txn, stream, RS_ID_MAX, &bound));
-        if (stream->log.length && !rs_id_less(bound, stream->log.first))
-            RS_TRY(rs_effect_trim(txn, stream, bound));
-    }
+    bool drops = stream->retention->limits.unacked == RS_UNACKED_DROP;
+    rs_id bound = RS_ID_MIN;
+    /* While the oldest entry is unread, nothing can go, wherever the limits lie. */
+    if (drops || rs_is_read_by_all(stream, stream->log.first))
+        RS_TRY(past_limits(txn, stream, &bound));
+    if (stream->log.length && !rs_id_less(bound, stream->log.first))
+        RS_TRY(drops ? rs_effect_trim(txn, stream, bound)
+                     : rs_remove_unheld(txn, stream, bound, UINT64_MAX));
     return plan_next_review(txn, stream);
 }
 
@@ -72,6 +65,10 @@ static rs_status refuse(rs_txn *txn, const char *limit) {
         limit);
 }
 
+static bool holds_up_to(rs_stream *stream, rs_id id) {
+    return rs_id_less(rs_unheld_prefix(stream, id), id);
+}
+
 rs_status rs_retention_check_room(rs_txn *txn, rs_stream *stream, uint64_t entries,
                                   uint64_t bytes) {
     if (!stream->groups.count) return RS_OK;
@@ -83,19 +80,18 @@ rs_status rs_retention_check_room(rs_txn *txn, rs_stream *stream, uint64_t entri
             "not help",
             excess(entries, limits->max_length) ? "maxlen" : "max_bytes");
     rs_log *log = &stream->log;
-    rs_id unheld = rs_unheld_prefix(stream), last;
+    rs_place last = {0};
+    uint64_t needed = excess(log->length + entries, limits->max_length);
+    if (needed) RS_TRY(rs_log_nth(log, needed - 1, &last, txn->err));
+    if (holds_up_to(stream, last.id)) return refuse(txn, "maxlen");
 
-    uint64_t needed = excess(log->length + entries, limits->max_length), found;
-    RS_TRY(rs_log_count_up_to(log, unheld, needed, &found, txn->err));
-    if (found < needed) return refuse(txn, "maxlen");
-
+    rs_id by_bytes;
     needed = excess(log->bytes + bytes, limits->max_bytes);
-    bool enough;
-    RS_TRY(rs_log_cover_bytes(log, needed, unheld, &last, &enough, txn->err));
-    if (!enough) return refuse(txn, "max_bytes");
+    RS_TRY(rs_log_cover_bytes(log, needed, &by_bytes, txn->err));
+    if (holds_up_to(stream, by_bytes)) return refuse(txn, "max_bytes");
 
-    rs_place held = {0};
-    if (limits->max_age != RS_NO_LIMIT && rs_id_increment(&unheld))
-        RS_TRY(rs_log_ceiling(log, unheld, &held, txn->err));
-    return held.node && !rs_id_less(too_old(txn, limits), held.id) ? refuse(txn, "max_age") : RS_OK;
+    rs_id aged = too_old(txn, limits);
+    if (rs_id_less(aged, log->first)) return RS_OK;
+    RS_TRY(rs_log_floor(log, aged, &last, txn->err));
+    return holds_up_to(stream, last.id) ? refuse(txn, "max_age") : RS_OK;
 }

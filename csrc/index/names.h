@@ -22,6 +22,12 @@ void *rs_names_first(const rs_radix *names);
 void *rs_names_from(const rs_radix *names, uint64_t hash);
 void *rs_names_next(const rs_radix *names, const rs_name *name);
 
+/* As rs_radix_list(), from `first` on. */
+static inline size_t rs_names_list(const rs_radix *names, const rs_name *first, rs_name **out,
+                                   size_t most) {
+    return first ? rs_radix_list(names, first->key, (rs_id **)out, most) : 0;
+}
+
 /* Adds a zeroed thing of `size` bytes under a name that is not in use. NULL if out of memory. */
 RS_MUST_CHECK void *rs_names_add(rs_radix *names, rs_slice text, size_t size);
 

@@ -65,6 +65,7 @@ static inline bool same_place(place a, place b) {
 /* Ends a chunk that has left the trees. */
 static void retire(rs_pending *list, rs_chunk *chunk) {
     account(list, chunk, -chunk->size);
+    list->chunk_bytes -= rs_chunk_bytes(chunk);
     list->finger = NULL;
     if (list->spare || chunk->capacity != 1 || chunk->ms_width || chunk->seq_width)
         rs_free(chunk);
@@ -97,6 +98,7 @@ static bool exchange(rs_pending *list, rs_chunk *old, rs_chunk *fresh) {
         return false;
     }
     account(list, fresh, fresh->size);
+    list->chunk_bytes += rs_chunk_bytes(fresh);
     if (!old) return true;
 
     for (int order = 0; order < ORDERS; order++) {
@@ -258,6 +260,11 @@ bool rs_pending_set(rs_pending *list, const rs_id *ids, size_t n, rs_owner *owne
                     int64_t count) {
     RS_ASSERT(time >= 0 && count >= 0);
     uint64_t moment = owner ? (uint64_t)time + 1 : 0;
+    rs_id *passed = &list->passed[owner != NULL];
+    if (RS_UNLIKELY(moment <= passed->ms)) { /* they may join the newest chunk of that moment */
+        uint64_t stamp = list->next_stamp - RS_MIN(list->next_stamp, RS_CHUNK_MAX);
+        *passed = rs_id_lower(*passed, (rs_id){moment, stamp});
+    }
     while (n) {
         id_run run = find_run(list, ids, n);
         if (!set_run(list, &run, (traits){{moment, list->next_stamp}, owner, count})) return false;
@@ -359,21 +366,42 @@ void rs_pending_skip_alike(rs_pending_walk *walk) {
     if (walk->chunk) walk->index = walk->chunk->size;
 }
 
+static const rs_chunk *unpassed_from(const rs_pending *list, rs_id age) {
+    const rs_radix *tree = &list->by_age;
+    const rs_chunk *chunk =
+        chunk_by_age(rs_radix_ceiling(tree, rs_id_higher(age, list->passed[0])));
+    bool is_passed = chunk && chunk->owner && rs_id_less(chunk->age, list->passed[1]);
+    return is_passed ? chunk_by_age(rs_radix_ceiling(tree, list->passed[1])) : chunk;
+}
+
+static rs_id age_after(const rs_chunk *chunk) {
+    return (rs_id){chunk->age.ms, chunk->age.seq + chunk->size};
+}
+
+void rs_pending_walk_unpassed(const rs_pending *list, rs_pending_walk *walk) {
+    *walk = (rs_pending_walk){.chunk = unpassed_from(list, RS_ID_MIN)};
+}
+
+bool rs_pending_next_unpassed(const rs_pending *list, rs_pending_walk *walk, rs_delivery *out) {
+    if (walk->chunk && walk->index == walk->chunk->size)
+        *walk = (rs_pending_walk){.chunk = unpassed_from(list, age_after(walk->chunk))};
+    return rs_pending_next(walk, out);
+}
+
+void rs_pending_pass(rs_pending *list, const rs_pending_walk *walk) {
+    const rs_chunk *chunk = walk->chunk;
+    if (walk->index == chunk->size) list->passed[chunk->owner != NULL] = age_after(chunk);
+}
+
+void rs_pending_forget_passed(rs_pending *list) {
+    list->passed[0] = list->passed[1] = RS_ID_MIN;
+}
+
 /* ---- Inspection ---- */
 
 /* The list knows its owners only through their chunks. This picks one chunk for each. */
 static bool is_owners_first(const rs_chunk *chunk) {
     return chunk->owner && first_chunk(&chunk->owner->chunks) == chunk;
-}
-
-size_t rs_pending_memory(const rs_pending *list) {
-    const rs_radix *tree = &list->by_id;
-    size_t bytes = rs_radix_measure(tree).bytes + rs_radix_measure(&list->by_age).bytes;
-    for (const rs_chunk *chunk = first_chunk(tree); chunk; chunk = chunk_after(tree, chunk)) {
-        bytes += rs_chunk_bytes(chunk);
-        if (is_owners_first(chunk)) bytes += rs_radix_measure(&chunk->owner->chunks).bytes;
-    }
-    return bytes;
 }
 
 static const char *check_owner(const rs_pending *list, const rs_owner *owner) {
@@ -429,15 +457,17 @@ const char *rs_pending_check(const rs_pending *list) {
     if (problem) return problem;
     if (tree->count != list->by_age.count) return "the orders by ID and by age differ in length";
 
-    uint64_t count = 0, released = 0, owned = 0;
+    uint64_t count = 0, released = 0, owned = 0, bytes = 0;
     for (const rs_chunk *chunk = first_chunk(tree); chunk; chunk = chunk_after(tree, chunk)) {
         problem = check_chunk(list, chunk);
         if (problem) return problem;
         count += chunk->size;
+        bytes += rs_chunk_bytes(chunk);
         if (!chunk->owner) released += chunk->size;
         if (is_owners_first(chunk)) owned += chunk->owner->count;
     }
     if (count != list->count) return "the count of entries is wrong";
+    if (bytes != list->chunk_bytes) return "the size of the chunks is wrong";
     if (released != list->released) return "the count of released entries is wrong";
     return released + owned == count ? NULL : "the owners' counts do not add up";
 }

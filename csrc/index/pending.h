@@ -42,6 +42,9 @@ typedef struct {
     uint64_t released; /* those without an owner */
     rs_radix by_id, by_age;
     uint64_t next_stamp;
+    size_t chunk_bytes;
+    /* Of the released chunks and of the owned ones: those of a lower age are passed for good. */
+    rs_id passed[2];
     struct rs_chunk
         *spare; /* of one entry, which a consumer of one at a time would free and want */
     /* Where rs_pending_find() looks first: just after what it last found. Only a guess. */
@@ -90,8 +93,19 @@ bool rs_pending_next(rs_pending_walk *walk, rs_delivery *out);
  * and count. A filter that has rejected that one calls this to pass over the rest at once. */
 void rs_pending_skip_alike(rs_pending_walk *walk);
 
-/* The bytes of heap asked for, the owners' trees included. Visits every chunk. */
-size_t rs_pending_memory(const rs_pending *list);
+/* A walk by age for a reader that has no use for some entries until they are set again. It calls
+ * rs_pending_pass() after each entry for as long as all so far were such. Later walks of this kind
+ * leave those out, but for fewer than a chunk of them, and for any that an older one is set before.
+ */
+void rs_pending_walk_unpassed(const rs_pending *list, rs_pending_walk *walk);
+bool rs_pending_next_unpassed(const rs_pending *list, rs_pending_walk *walk, rs_delivery *out);
+void rs_pending_pass(rs_pending *list, const rs_pending_walk *walk);
+void rs_pending_forget_passed(rs_pending *list);
+
+/* The bytes of heap asked for. The owners' trees count as the one by ID, whose keys they share. */
+static inline size_t rs_pending_memory(const rs_pending *list) {
+    return list->chunk_bytes + 2 * rs_radix_memory(&list->by_id) + rs_radix_memory(&list->by_age);
+}
 
 /* Tests every invariant. Returns NULL, or a description of the first that does not hold. */
 const char *rs_pending_check(const rs_pending *list);

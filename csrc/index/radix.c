@@ -84,15 +84,23 @@ static uint64_t *bitmap_of(radix_node *node) {
     return (uint64_t *)(node + 1);
 }
 
-static radix_node *new_node(rs_id prefix, unsigned depth, unsigned capacity) {
+static radix_node *new_node(rs_radix *tree, rs_id prefix, unsigned depth, unsigned capacity) {
     radix_node *node = rs_malloc(node_bytes(capacity));
     if (!node) return NULL;
+    tree->nodes++;
+    tree->words += (uint32_t)node_bytes(capacity) / 8;
     node->prefix = prefix;
     node->count = 0;
     node->depth = (uint8_t)depth;
     node->log_capacity = (uint8_t)__builtin_ctz(capacity);
     if (is_direct(node)) memset(node + 1, 0, node_bytes(capacity) - sizeof *node);
     return node;
+}
+
+static void free_node(rs_radix *tree, radix_node *node) {
+    tree->nodes--;
+    tree->words -= (uint32_t)node_bytes(capacity_of(node)) / 8;
+    rs_free(node);
 }
 
 /* How many of a sorted node's labels are below `label`. Streams grow at one end and shrink at the
@@ -179,9 +187,9 @@ static void remove_child(radix_node *node, void **slot) {
 }
 
 /* Replaces the node at `*link` with one of another capacity. False if out of memory. */
-static bool resize(void **link, unsigned capacity) {
+static bool resize(rs_radix *tree, void **link, unsigned capacity) {
     radix_node *old = node_at(*link);
-    radix_node *node = new_node(old->prefix, old->depth, capacity);
+    radix_node *node = new_node(tree, old->prefix, old->depth, capacity);
     if (!node) return false;
     void **children = children_of(old);
     if (is_direct(old) || is_direct(node)) {
@@ -192,7 +200,7 @@ static bool resize(void **link, unsigned capacity) {
         memcpy(node->labels, old->labels, old->count);
         memcpy(children_of(node), children, old->count * sizeof *children);
     }
-    rs_free(old);
+    free_node(tree, old);
     *link = link_to(node);
     return true;
 }
@@ -200,11 +208,11 @@ static bool resize(void **link, unsigned capacity) {
 /* ---- Changes ---- */
 
 /* Puts a new node at `*link`, where the path of what is there and the item's key part ways. */
-static bool insert_fork(void **link, rs_id *item) {
+static bool insert_fork(rs_radix *tree, void **link, rs_id *item) {
     rs_id path = path_of(*link);
     unsigned depth = shared_bytes(path, *item);
     RS_ASSERT(depth < KEY_SIZE);
-    radix_node *node = new_node(*item, depth, MIN_CAPACITY);
+    radix_node *node = new_node(tree, *item, depth, MIN_CAPACITY);
     if (!node) return false;
     bool first = rs_id_less(*item, path);
     add_child(node, byte_at(first ? *item : path, depth), first ? item : *link);
@@ -213,29 +221,30 @@ static bool insert_fork(void **link, rs_id *item) {
     return true;
 }
 
-static bool insert_child(void **link, rs_id *item) {
+static bool insert_child(rs_radix *tree, void **link, rs_id *item) {
     unsigned count = node_at(*link)->count;
-    if (count == capacity_of(node_at(*link)) && !resize(link, count * 2)) return false;
+    if (count == capacity_of(node_at(*link)) && !resize(tree, link, count * 2)) return false;
     radix_node *node = node_at(*link);
     add_child(node, byte_at(*item, node->depth), item);
     return true;
 }
 
-static bool insert_below(void **link, rs_id *item) {
+static bool insert_below(rs_radix *tree, rs_id *item) {
+    void **link = &tree->root;
     while (is_node(*link)) {
         radix_node *node = node_at(*link);
         if (shared_bytes(*item, node->prefix) < node->depth) break;
         void **slot = slot_for(node, *item);
-        if (!slot) return insert_child(link, item);
+        if (!slot) return insert_child(tree, link, item);
         link = slot;
     }
-    return insert_fork(link, item);
+    return insert_fork(tree, link, item);
 }
 
 bool rs_radix_insert(rs_radix *tree, rs_id *item) {
     if (!tree->root) {
         tree->root = item;
-    } else if (!insert_below(&tree->root, item)) {
+    } else if (!insert_below(tree, item)) {
         return false;
     }
     tree->count++;
@@ -243,13 +252,13 @@ bool rs_radix_insert(rs_radix *tree, rs_id *item) {
 }
 
 /* Fits the node at `*link` to the children that it has left. */
-static void shrink(void **link) {
+static void shrink(rs_radix *tree, void **link) {
     radix_node *node = node_at(*link);
     if (node->count == 1) {
         *link = nearest_child(node, 0, UP);
-        rs_free(node);
+        free_node(tree, node);
     } else if (node->count <= capacity_of(node) * 3 / 8) {
-        resize(link, capacity_of(node) / 2); /* without memory, the larger node will do */
+        resize(tree, link, capacity_of(node) / 2); /* without memory, the larger node will do */
     }
 }
 
@@ -264,7 +273,7 @@ rs_id *rs_radix_remove(rs_radix *tree, rs_id key) {
     if (!item || !rs_id_equal(*item, key)) return NULL;
     if (parent) {
         remove_child(node_at(*parent), link);
-        shrink(parent);
+        shrink(tree, parent);
     } else {
         tree->root = NULL;
     }
@@ -367,28 +376,40 @@ rs_id *rs_radix_before(const rs_radix *tree, rs_id key) {
     return rs_id_decrement(&key) ? rs_radix_floor(tree, key) : NULL;
 }
 
+/* Returns the end of what it has written. `key` is NULL once all that is below lies beyond it. */
+static rs_id **list_below(void *link, const rs_id *key, rs_id **out, rs_id **end) {
+    if (!is_node(link)) {
+        if (link && !(key && rs_id_less(*(rs_id *)link, *key))) *out++ = link;
+        return out;
+    }
+    radix_node *node = node_at(link);
+    if (key && shared_bytes(*key, node->prefix) < node->depth)
+        return rs_id_less(node->prefix, *key) ? out : list_below(link, NULL, out, end);
+    int label = key ? byte_at(*key, node->depth) : 0;
+    unsigned slot = is_direct(node) ? (unsigned)label : rank_of(node, label);
+    for (void **children = children_of(node); slot < slot_count(node) && out < end; slot++) {
+        if (!children[slot]) continue;
+        out = list_below(children[slot], key, out, end);
+        key = NULL;
+    }
+    return out;
+}
+
+size_t rs_radix_list(const rs_radix *tree, rs_id key, rs_id **out, size_t most) {
+    return most ? (size_t)(list_below(tree->root, &key, out, out + most) - out) : 0;
+}
+
 /* ---- Inspection ---- */
 
-static void measure_below(void *link, rs_radix_usage *usage) {
-    if (!is_node(link)) return;
-    radix_node *node = node_at(link);
-    usage->nodes++;
-    usage->bytes += node_bytes(capacity_of(node));
-    for (unsigned i = 0; i < slot_count(node); i++) measure_below(children_of(node)[i], usage);
-}
-
-rs_radix_usage rs_radix_measure(const rs_radix *tree) {
-    rs_radix_usage usage = {0};
-    measure_below(tree->root, &usage);
-    return usage;
-}
-
-static const char *check_below(void *link, size_t *items) {
+/* Adds what it finds to the counts of `found`. */
+static const char *check_below(void *link, rs_radix *found) {
     if (!is_node(link)) {
-        *items += link != NULL;
+        found->count += link != NULL;
         return NULL;
     }
     radix_node *node = node_at(link);
+    found->nodes++;
+    found->words += (uint32_t)node_bytes(capacity_of(node)) / 8;
     if (node->depth >= KEY_SIZE) return "a node is deeper than a key is long";
     if (node->count < 2) return "a node does not branch";
     if (node->count > capacity_of(node)) return "a node is overfull";
@@ -407,15 +428,16 @@ static const char *check_below(void *link, size_t *items) {
         rs_id path = path_of(child);
         if (shared_bytes(path, node->prefix) < node->depth || byte_at(path, node->depth) != label)
             return "a child is off its parent's path";
-        const char *problem = check_below(child, items);
+        const char *problem = check_below(child, found);
         if (problem) return problem;
     }
     return count == node->count ? NULL : "a node's count is wrong";
 }
 
 const char *rs_radix_check(const rs_radix *tree) {
-    size_t items = 0;
-    const char *problem = check_below(tree->root, &items);
+    rs_radix found = {0};
+    const char *problem = check_below(tree->root, &found);
     if (problem) return problem;
-    return items == tree->count ? NULL : "a tree's count is wrong";
+    if (found.nodes != tree->nodes || found.words != tree->words) return "a tree's size is wrong";
+    return found.count == tree->count ? NULL : "a tree's count is wrong";
 }

@@ -23,7 +23,12 @@
 typedef struct {
     void *root;
     size_t count;
+    uint32_t nodes, words; /* the inner nodes, and their size in units of 8 bytes */
 } rs_radix;
+
+static inline size_t rs_radix_memory(const rs_radix *tree) {
+    return 8 * (size_t)tree->words;
+}
 
 /* The key must not be in the tree. False, and no change, if out of memory. */
 RS_MUST_CHECK bool rs_radix_insert(rs_radix *tree, rs_id *item);
@@ -44,16 +49,13 @@ rs_id *rs_radix_last(const rs_radix *tree);
 rs_id *rs_radix_after(const rs_radix *tree, rs_id key);
 rs_id *rs_radix_before(const rs_radix *tree, rs_id key);
 
+/* Writes out the items from `key` on, in order and at most `most`, and returns how many. For many
+ * that is several times as fast as asking for each. */
+size_t rs_radix_list(const rs_radix *tree, rs_id key, rs_id **out, size_t most);
+
 /* Empties the tree, passing each item in order to `dispose` (if not NULL), which may free it.
  * The tree itself reads no item, so they may be gone already. */
 void rs_radix_clear(rs_radix *tree, void (*dispose)(rs_id *item, void *context), void *context);
-
-typedef struct {
-    size_t nodes, bytes;
-} rs_radix_usage;
-
-/* Walks the inner nodes. */
-rs_radix_usage rs_radix_measure(const rs_radix *tree);
 
 /* Tests every invariant. Returns NULL, or a description of the first that does not hold. */
 const char *rs_radix_check(const rs_radix *tree);

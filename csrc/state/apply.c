@@ -57,10 +57,15 @@ static inline rs_status ask_for_review(applier *a) {
     return reschedule(a);
 }
 
-/* The same, where any entry may have ceased to be held. */
-static rs_status ask_for_full_review(applier *a) {
-    a->focus->stream->swept = (rs_swept){0};
-    return ask_for_review(a);
+/* Follows a change to the size of the group in focus. */
+static inline void recount_group(applier *a) {
+    rs_state_recount(a->state, a->focus->stream, a->focus->group);
+}
+
+/* Follows a change to the receipts or the delayed entries. */
+static rs_status recount_and_reschedule(applier *a) {
+    rs_state_recount(a->state, a->focus->stream, NULL);
+    return reschedule(a);
 }
 
 /* ---- Focus ---- */
@@ -145,6 +150,7 @@ static rs_status rename_stream(applier *a) {
         rs_state_delete(a->state, stream);
         return rs_no_memory(a->err);
     }
+    rs_state_recount(a->state, stream, NULL);
     rs_state_touch(a->state, stream);
     rs_state_wake(a->state, stream);
     return RS_OK;
@@ -174,7 +180,7 @@ static rs_status copy_stream(applier *a) {
 static rs_status expire(applier *a) {
     int64_t time = get_at_least(a, 0);
     if (a->in.failed) return RS_OK;
-    a->focus->stream->expires_at = time;
+    rs_state_expire(a->state, a->focus->stream, time);
     rs_state_touch(a->state, a->focus->stream);
     return reschedule(a);
 }
@@ -248,6 +254,14 @@ static rs_status delete_entries(applier *a) {
     return RS_OK;
 }
 
+/* New entries may now take IDs that were known to be gone for good. */
+static void forget_findings(rs_stream *stream) {
+    rs_holds_forget(&stream->holds);
+    for (rs_group *group = rs_names_first(&stream->groups); group;
+         group = rs_names_next(&stream->groups, &group->name))
+        rs_pending_forget_passed(&group->pending);
+}
+
 static rs_status set_id(applier *a) {
     rs_stream *stream = a->focus->stream;
     rs_id last = rs_get_id(&a->in);
@@ -255,10 +269,10 @@ static rs_status set_id(applier *a) {
     rs_id max_deleted = rs_get_id(&a->in);
     const rs_node *tail = stream->log.tail;
     if (a->in.failed || (tail && rs_id_less(last, tail->live.last))) return malformed(a);
+    if (rs_id_less(last, stream->last_id)) forget_findings(stream);
     stream->last_id = last;
     stream->entries_added = entries_added;
     stream->max_deleted_id = max_deleted;
-    stream->swept = (rs_swept){0}; /* new entries may now come below it */
     return reschedule(a);
 }
 
@@ -275,6 +289,7 @@ RS_INLINE rs_standing get_cursor(rs_parser *in, rs_id cursor, int64_t entries_re
 RS_INLINE rs_status move_cursor(applier *a, rs_standing to) {
     a->focus->group->cursor = to.id;
     a->focus->group->entries_read = to.count;
+    rs_holds_note_cursor(&a->focus->stream->holds, to.id);
     return ask_for_review(a);
 }
 
@@ -289,16 +304,19 @@ static rs_status new_group(applier *a) {
     rs_standing start = get_cursor(&a->in, RS_ID_MIN, 0);
     if (a->in.failed || rs_names_find(groups, name)) return malformed(a);
     rs_group *group = rs_names_add(groups, name, sizeof *group);
-    return focus_group(a, group) ? move_cursor(a, start) : rs_no_memory(a->err);
+    if (!focus_group(a, group)) return rs_no_memory(a->err);
+    recount_group(a);
+    return move_cursor(a, start);
 }
 
 static rs_status drop_group(applier *a) {
     rs_stream *stream = a->focus->stream;
     a->state->nodes.freed_bytes += rs_pending_memory(&a->focus->group->pending);
+    a->state->memory -= a->focus->group->memory;
     rs_group_delete(stream, a->focus->group);
     rs_state_focus(a->state, stream);
     rs_state_wake(a->state, stream);
-    return ask_for_full_review(a);
+    return ask_for_review(a);
 }
 
 static rs_status new_consumer(applier *a) {
@@ -311,14 +329,27 @@ static rs_status new_consumer(applier *a) {
     if (!consumer) return rs_no_memory(a->err);
     consumer->seen_time = seen_time;
     consumer->active_time = active_time;
+    recount_group(a);
     return RS_OK;
 }
 
+static void note_acks(applier *a, const rs_id *ids, size_t n) {
+    rs_stream *stream = a->focus->stream;
+    if (RS_UNLIKELY(!rs_id_is_zero(stream->holds.swept_to)))
+        rs_holds_note_acks(&stream->holds, ids, n, stream->log.length);
+}
+
 static rs_status drop_consumer(applier *a) {
+    rs_pending_walk walk;
+    rs_delivery held;
+    rs_pending_walk_ids(&a->focus->group->pending, &a->focus->consumer->owner, RS_ID_MIN, &walk);
+    while (rs_pending_next(&walk, &held) && !rs_id_less(a->focus->stream->holds.swept_to, held.id))
+        note_acks(a, &held.id, 1);
     rs_pending_remove_owner(&a->focus->group->pending, &a->focus->consumer->owner);
     rs_names_delete(&a->focus->group->consumers, &a->focus->consumer->name);
     a->focus->consumer = NULL;
-    return ask_for_full_review(a);
+    recount_group(a);
+    return ask_for_review(a);
 }
 
 static rs_status see(applier *a) {
@@ -337,9 +368,11 @@ static rs_status set_pending(applier *a, rs_owner *owner, int64_t time) {
     uint64_t ms = a->focus->stream->last_id.ms;
     for (bool more = true; more;) {
         size_t n = get_ids(a, &ms, ids, &more);
+        rs_holds_note_pending(&a->focus->stream->holds, ids, n);
         if (n && !rs_pending_set(&a->focus->group->pending, ids, n, owner, time, count))
             return rs_no_memory(a->err);
     }
+    recount_group(a);
     return RS_OK;
 }
 
@@ -354,25 +387,15 @@ static rs_status release(applier *a) {
     return set_pending(a, NULL, 0);
 }
 
-static void note_acks(rs_swept *swept, const rs_id *ids, size_t n) {
-    for (size_t i = 0; i < n; i++) {
-        rs_id before = ids[i];
-        if (rs_id_less(swept->to, ids[i]) || !rs_id_decrement(&before)) continue;
-        bool is_first = rs_id_is_zero(swept->acked_to);
-        swept->acked_after = is_first ? before : rs_id_lower(swept->acked_after, before);
-        swept->acked_to = rs_id_higher(swept->acked_to, ids[i]);
-    }
-}
-
 static rs_status ack(applier *a) {
-    rs_swept *swept = &a->focus->stream->swept;
     rs_id ids[ID_BATCH];
     uint64_t ms = a->focus->stream->last_id.ms;
     for (bool more = true; more;) {
         size_t n = get_ids(a, &ms, ids, &more);
         rs_pending_remove(&a->focus->group->pending, ids, n);
-        if (RS_UNLIKELY(!rs_id_is_zero(swept->to))) note_acks(swept, ids, n);
+        note_acks(a, ids, n);
     }
+    recount_group(a);
     return ask_for_review(a);
 }
 
@@ -382,10 +405,10 @@ static rs_status idmp_configure(applier *a) {
     rs_idmp *idmp = &a->focus->stream->idmp;
     int64_t duration = get_at_least(a, 1), max_size = get_at_least(a, 1);
     if (a->in.failed || duration > INT32_MAX) return malformed(a);
-    rs_idmp_forget(idmp, UINT64_MAX);
+    rs_idmp_clear(idmp);
     idmp->duration = duration;
     idmp->max_size = max_size;
-    return reschedule(a);
+    return recount_and_reschedule(a);
 }
 
 static rs_status idmp_remember(applier *a) {
@@ -394,14 +417,14 @@ static rs_status idmp_remember(applier *a) {
     rs_id id = rs_get_id(&a->in);
     if (a->in.failed || rs_idmp_find(idmp, producer, iid)) return malformed(a);
     if (!rs_idmp_remember(idmp, producer, iid, id)) return rs_no_memory(a->err);
-    return reschedule(a);
+    return recount_and_reschedule(a);
 }
 
 static rs_status idmp_forget(applier *a) {
     uint64_t ms = rs_get_varint(&a->in);
     if (a->in.failed) return RS_OK;
-    rs_idmp_forget(&a->focus->stream->idmp, ms);
-    return reschedule(a);
+    if (!rs_idmp_forget(&a->focus->stream->idmp, ms)) return rs_no_memory(a->err);
+    return recount_and_reschedule(a);
 }
 
 static rs_status idmp_counts(applier *a) {
@@ -441,6 +464,7 @@ static rs_status delay(applier *a) {
     row.values = get_values(&a->in, count_fields(row.names));
     if (a->in.failed) return RS_OK;
     if (!rs_delays_add(&stream->delays, due, &row)) return rs_no_memory(a->err);
+    rs_state_recount(a->state, stream, NULL);
     if (before && before <= due) return RS_OK;
     /* The adder may be gone by then, so the handles of blocked readers have to learn the time. */
     rs_state_wake(a->state, stream);
@@ -456,7 +480,7 @@ static rs_status admit_delayed(applier *a) {
     RS_TRY(append(a, &row));
     a->state->nodes.freed_bytes += row.names.size + row.values.size;
     rs_delays_remove(&stream->delays, entry);
-    return reschedule(a);
+    return recount_and_reschedule(a);
 }
 
 /* ---- Checkpoints ---- */

@@ -1,10 +1,11 @@
 #include "state/check.h"
 
 #include "base/siphash.h"
+#include "state/nodes.h"
 #include "state/snapshot.h"
 
 static const char *check_nodes(const rs_log *log) {
-    uint64_t length = 0, count = 0;
+    uint64_t length = 0, count = 0, bytes = 0, memory = rs_radix_memory(&log->tree);
     const rs_node *previous = NULL;
     for (const rs_node *node = log->head; node; previous = node, node = node->next, count++) {
         const rs_live *live = &node->live;
@@ -18,10 +19,16 @@ static const char *check_nodes(const rs_log *log) {
             rs_count_undead(live, live->head, live->end) != live->count)
             return "a node's live range is wrong";
         if (node->open && (node->next || node->block->is_sealed)) return "a closed node is open";
+        if ((log->entries_mark.node == node && log->entries_mark.before != length) ||
+            (log->bytes_mark.node == node && log->bytes_mark.before != bytes))
+            return "a mark is wrong";
         length += live->count;
+        bytes += node->bytes;
+        memory += rs_node_memory(node);
     }
     if (previous != log->tail || count != log->tree.count) return "the tree and the list differ";
     if (length != log->length) return "the length is not the sum of the nodes'";
+    if (memory != log->memory) return "the memory is not the sum of the nodes'";
     if (!rs_id_equal(log->first, log->head ? log->head->live.first : RS_ID_MIN))
         return "the first ID is wrong";
     return rs_radix_check(&log->tree);
@@ -33,6 +40,7 @@ static const char *check_group(const rs_group *group) {
          consumer = rs_names_next(&group->consumers, &consumer->name))
         pending += consumer->owner.count;
     if (pending != group->pending.count) return "the consumers' pending counts do not add up";
+    if (group->memory != rs_group_measure(group)) return "a group's memory is miscounted";
     return rs_pending_check(&group->pending);
 }
 
@@ -43,10 +51,13 @@ static const char *check_stream(const rs_state *state, const rs_stream *stream) 
     uint64_t due = (uint64_t)rs_stream_due(stream);
     if (due && (!stream->timer.ms || stream->timer.ms > due)) return "its timer is late";
     const char *fault = check_nodes(&stream->log);
+    size_t memory = stream->log.memory + rs_stream_measure(stream);
     for (const rs_group *group = rs_names_first(&stream->groups); group && !fault;
-         group = rs_names_next(&stream->groups, &group->name))
+         group = rs_names_next(&stream->groups, &group->name)) {
         fault = check_group(group);
-    return fault;
+        memory += group->memory;
+    }
+    return fault || memory == rs_stream_memory(stream) ? fault : "its memory is miscounted";
 }
 
 static rs_status broken(const rs_stream *stream, const char *fault, rs_error *err) {
@@ -113,10 +124,14 @@ rs_status rs_state_digest(rs_state *state, uint64_t *out, rs_error *err) {
 }
 
 rs_status rs_state_check(rs_state *state, rs_error *err) {
+    uint64_t memory = 0, expiring = 0;
     for (const rs_stream *stream = rs_names_first(&state->streams); stream;
          stream = rs_names_next(&state->streams, &stream->name)) {
         const char *fault = check_stream(state, stream);
         if (fault) return broken(stream, fault, err);
+        memory += rs_stream_memory(stream);
+        expiring += stream->expires_at != 0;
     }
-    return RS_OK;
+    if (memory == rs_state_memory(state) && expiring == state->expiring) return RS_OK;
+    return rs_fail(err, RS_CORRUPT, "the store's totals are not the sums of its streams'");
 }

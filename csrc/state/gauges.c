@@ -2,20 +2,6 @@
 
 #include <stdlib.h>
 
-/* Typical of the pending list: a chunk's header with its share of three trees, and a packed ID. */
-enum { CHUNK_BYTES = 84, PENDING_ID_BYTES = 2 };
-
-size_t rs_stream_footprint(const rs_stream *stream) {
-    rs_stream without_groups = *stream;
-    without_groups.groups = (rs_radix){0};
-    size_t bytes = rs_stream_memory(&without_groups);
-    for (const rs_group *group = rs_names_first(&stream->groups); group;
-         group = rs_names_next(&stream->groups, &group->name))
-        bytes += sizeof *group + group->consumers.count * sizeof(rs_consumer) +
-                 group->pending.by_id.count * CHUNK_BYTES + group->pending.count * PENDING_ID_BYTES;
-    return bytes;
-}
-
 static int furthest_first(const void *a, const void *b) {
     rs_id first = ((const rs_backlog *)a)->group->cursor;
     rs_id second = ((const rs_backlog *)b)->group->cursor;

@@ -5,9 +5,6 @@
 
 #include "state/stream.h"
 
-/* As rs_stream_memory(), but the size of each pending list is estimated from its counts. */
-size_t rs_stream_footprint(const rs_stream *stream);
-
 typedef struct {
     const rs_group *group;
     uint64_t lag; /* the live entries after its cursor */

@@ -42,6 +42,7 @@ typedef struct rs_node {
     rs_id key; /* above every live ID of the previous node, and at most `live.first` */
     rs_live live;
     rs_block *block;
+    struct rs_log *log;
     struct rs_node *previous, *next;
     struct rs_node *queue_previous, *queue_next;
     rs_id *ids;      /* a sealed block's IDs, while the cache holds them */
@@ -56,6 +57,7 @@ typedef struct {
     rs_node *queue_first, *queue_last; /* waiting to be sealed, oldest first */
     rs_node *resealing;                /* being sealed; NULL again if it goes meanwhile */
     size_t queued_bytes;
+    size_t memory;        /* of all logs */
     uint64_t freed_bytes; /* of blocks that were let go: space that a checkpoint would give back */
     rs_node *cached[RS_ID_CACHE_SLOTS];
     size_t cache_hand;
@@ -69,7 +71,13 @@ typedef struct {
     rs_id id;
 } rs_place;
 
+/* A node, and how much the nodes before it hold. All zeros stands for the head. */
 typedef struct {
+    rs_node *node;
+    uint64_t before;
+} rs_mark;
+
+typedef struct rs_log {
     rs_nodes *shared;
     rs_radix tree;
     rs_node *head, *tail;
@@ -81,6 +89,10 @@ typedef struct {
     /* Where the last search ended, which is where a sequential reader's next one will. */
     rs_node *hint;
     uint32_t hint_index;
+    /* Where counting from the head last ended. A limit that is checked on every write then costs
+     * only the distance that it has moved, however much is held before it. */
+    rs_mark entries_mark, bytes_mark;
+    size_t memory; /* heap and mapped bytes, of the nodes and the tree */
 } rs_log;
 
 /* ---- Reading ---- */
@@ -91,9 +103,9 @@ RS_MUST_CHECK rs_status rs_log_ceiling(rs_log *log, rs_id id, rs_place *out, rs_
 RS_MUST_CHECK rs_status rs_log_floor(rs_log *log, rs_id id, rs_place *out, rs_error *err);
 RS_MUST_CHECK rs_status rs_log_next(rs_log *log, rs_place *place, rs_error *err);
 
-/* The entry that has `skip` older ones before it. Takes time in proportion to the nodes skipped. */
+/* The entry that has `skip` older ones before it. Walks the nodes from `entries_mark`. */
 RS_MUST_CHECK rs_status rs_log_nth(rs_log *log, uint64_t skip, rs_place *out, rs_error *err);
-/* How many entries lie below `id`, counting no further than `most`. Likewise. */
+/* How many entries lie below `id`, counting no further than `most`. Walks the nodes counted. */
 RS_MUST_CHECK rs_status rs_log_count_below(rs_log *log, rs_id id, uint64_t most, uint64_t *out,
                                            rs_error *err);
 
@@ -105,9 +117,8 @@ RS_MUST_CHECK static inline rs_status rs_log_count_up_to(rs_log *log, rs_id id, 
 }
 
 /* Finds the fewest oldest entries that have `bytes` between them, and tells the last (0-0 if none).
- * If those up to `ceiling` are not `*enough`, it tells `ceiling`. The log counts bytes. */
-RS_MUST_CHECK rs_status rs_log_cover_bytes(rs_log *log, uint64_t bytes, rs_id ceiling, rs_id *last,
-                                           bool *enough, rs_error *err);
+ * The log counts bytes, and has that many. Walks the nodes from `bytes_mark`. */
+RS_MUST_CHECK rs_status rs_log_cover_bytes(rs_log *log, uint64_t bytes, rs_id *last, rs_error *err);
 
 /* Takes a run of at most `most` entries, from `*place` up to `bound` (down to it, if `reverse`)
  * inclusive, and moves `*place` past them. An empty run means that there are no more. If `ids` is
@@ -122,8 +133,6 @@ static inline rs_run rs_place_run(const rs_place *place) {
 /* For the few rules that depend on an entry's content. */
 RS_MUST_CHECK rs_status rs_log_entry(rs_log *log, const rs_place *place, rs_entry *out,
                                      rs_error *err);
-
-size_t rs_log_memory(const rs_log *log);
 
 /* ---- Changing: for apply alone. A failure changes nothing. ---- */
 

@@ -90,16 +90,35 @@ rs_status rs_log_next(rs_log *log, rs_place *place, rs_error *err) {
     return settle(log, place->node, (int)place->index + 1, false, place, err);
 }
 
+static inline uint64_t amount_in(const rs_node *node, bool in_bytes) {
+    return in_bytes ? node->bytes : node->live.count;
+}
+
+/* Moves the mark to the first node by whose end `amount` is reached. It stays in the log even
+ * if a damaged node has misstated its size. */
+static inline rs_node *move_mark(const rs_log *log, rs_mark *mark, uint64_t amount, bool in_bytes) {
+    if (!mark->node || amount <= mark->before / 2) *mark = (rs_mark){log->head, 0};
+    while (mark->node->previous && mark->before >= amount) {
+        mark->node = mark->node->previous;
+        mark->before -= amount_in(mark->node, in_bytes);
+    }
+    for (; mark->node->next && mark->before + amount_in(mark->node, in_bytes) < amount;
+         mark->node = mark->node->next)
+        mark->before += amount_in(mark->node, in_bytes);
+    return mark->node;
+}
+
 rs_status rs_log_nth(rs_log *log, uint64_t skip, rs_place *out, rs_error *err) {
-    rs_node *node = log->head;
-    for (; node && skip >= node->live.count; node = node->next) skip -= node->live.count;
-    if (!node || skip == 0) {
-        *out = first_of(node);
+    if (skip == 0 || skip >= log->length) {
+        *out = first_of(skip ? NULL : log->head);
         return RS_OK;
     }
+    rs_node *node = move_mark(log, &log->entries_mark, skip + 1, false);
     uint32_t index = node->live.head;
-    if (!node->live.dead) index += (uint32_t)skip;
-    for (; node->live.dead && skip; index++) skip -= !rs_is_dead(&node->live, index);
+    /* Each step goes as far as it would without tombstones, and leaves one to go for each. */
+    for (uint32_t left = (uint32_t)(skip - log->entries_mark.before), step; (step = left);
+         index += step)
+        left -= rs_count_undead(&node->live, index, index + step);
     return settle(log, node, (int)index, false, out, err);
 }
 
@@ -116,22 +135,26 @@ rs_status rs_log_count_below(rs_log *log, rs_id id, uint64_t most, uint64_t *out
     return RS_OK;
 }
 
-rs_status rs_log_cover_bytes(rs_log *log, uint64_t bytes, rs_id ceiling, rs_id *last, bool *enough,
-                             rs_error *err) {
-    *last = bytes ? ceiling : RS_ID_MIN;
-    *enough = !bytes;
-    rs_node *node = log->head;
-    for (; node && node->bytes < bytes && rs_id_less(node->live.last, ceiling); node = node->next)
-        bytes -= node->bytes;
-    if (!node || node->bytes < bytes) return RS_OK;
-    for (rs_place place = first_of(node);
-         !*enough && place.node && !rs_id_less(ceiling, place.id);) {
-        uint32_t size;
-        RS_TRY(rs_nodes_weigh(log->shared, place.node, place.index, place.index + 1, &size, err));
-        if ((*enough = size >= bytes)) *last = place.id;
+rs_status rs_log_cover_bytes(rs_log *log, uint64_t bytes, rs_id *last, rs_error *err) {
+    *last = RS_ID_MIN;
+    if (!bytes || !log->head) return RS_OK;
+    rs_node *node = move_mark(log, &log->bytes_mark, bytes, true);
+    bytes -= log->bytes_mark.before;
+    /* In strides that double while they fall short, so that one entry is as quick as can be. */
+    uint32_t index = node->live.head, size;
+    for (uint32_t stride = 1; stride && index + 1u < node->live.end;) {
+        stride = RS_MIN(stride, node->live.end - 1u - index);
+        RS_TRY(rs_nodes_weigh(log->shared, node, index, index + stride, &size, err));
+        if (size >= bytes) {
+            stride /= 2;
+            continue;
+        }
         bytes -= size;
-        RS_TRY(rs_log_next(log, &place, err));
+        index += stride;
+        stride = RS_MIN(2 * stride, 64);
     }
+    RS_TRY(rs_nodes_ready(log->shared, node, err));
+    *last = rs_node_id(node, index);
     return RS_OK;
 }
 
@@ -164,12 +187,4 @@ rs_status rs_log_take(rs_log *log, rs_place *place, rs_id bound, bool reverse, u
 
 rs_status rs_log_entry(rs_log *log, const rs_place *place, rs_entry *out, rs_error *err) {
     return rs_reader_entry(&log->shared->reader, place->node->block, place->index, out, err);
-}
-
-size_t rs_log_memory(const rs_log *log) {
-    size_t bytes = rs_radix_measure(&log->tree).bytes;
-    for (const rs_node *node = log->head; node; node = node->next)
-        bytes += sizeof *node + sizeof *node->block + rs_block_size(node->block) +
-                 (node->live.dead ? RS_DEAD_WORDS * sizeof *node->live.dead : 0);
-    return bytes;
 }

@@ -19,7 +19,9 @@ static rs_node *link_node(rs_log *log, rs_block *block, const rs_live *live) {
         rs_block_release(block);
         return NULL;
     }
-    *node = (rs_node){.key = live->first, .live = *live, .block = block, .previous = log->tail};
+    *node = (rs_node){
+        .key = live->first, .live = *live, .block = block, .log = log, .previous = log->tail};
+    size_t tree_before = rs_radix_memory(&log->tree);
     size_t dead_size = RS_DEAD_WORDS * sizeof *live->dead;
     if (live->dead && (node->live.dead = rs_malloc(dead_size)))
         memcpy(node->live.dead, live->dead, dead_size);
@@ -27,12 +29,24 @@ static rs_node *link_node(rs_log *log, rs_block *block, const rs_live *live) {
         free_node(node);
         return NULL;
     }
+    rs_log_resized(log, tree_before, rs_radix_memory(&log->tree) + rs_node_memory(node));
     rs_log_close_tail(log);
     if (!log->tail) log->first = live->first;
     *(log->tail ? &log->tail->next : &log->head) = node;
     log->tail = node;
     log->length += live->count;
     return node;
+}
+
+/* Follows the removal of so many entries, or bytes, from a node. */
+static inline void lower_mark(rs_mark *mark, const rs_node *node, uint64_t amount) {
+    if (mark->node && rs_id_less(node->key, mark->node->key)) mark->before -= amount;
+}
+
+/* For a node that is about to go, with all that it holds. */
+static void spare_mark(rs_mark *mark, const rs_node *node, uint64_t amount) {
+    lower_mark(mark, node, amount);
+    if (mark->node == node) *mark = node->next ? (rs_mark){node->next, mark->before} : (rs_mark){0};
 }
 
 void rs_log_remove_node(rs_log *log, rs_node *node) {
@@ -43,7 +57,11 @@ void rs_log_remove_node(rs_log *log, rs_node *node) {
     if (shared->reader.block == node->block) rs_reader_close(&shared->reader);
     shared->freed_bytes += rs_block_size(node->block);
 
+    size_t before = rs_radix_memory(&log->tree) + rs_node_memory(node);
     rs_radix_remove(&log->tree, node->key);
+    rs_log_resized(log, before, rs_radix_memory(&log->tree));
+    spare_mark(&log->entries_mark, node, node->live.count);
+    spare_mark(&log->bytes_mark, node, node->bytes);
     *(node->previous ? &node->previous->next : &log->head) = node->next;
     *(node->next ? &node->next->previous : &log->tail) = node->previous;
     if (log->hint == node) log->hint = NULL;
@@ -67,8 +85,10 @@ static void add_bytes(rs_log *log, rs_node *node, uint32_t bytes) {
 /* For entries in [from, to) that are about to go. */
 static rs_status subtract_bytes(rs_log *log, rs_node *node, uint32_t from, uint32_t to,
                                 rs_error *err) {
-    uint32_t bytes = 0;
-    if (log->counts_bytes) RS_TRY(rs_nodes_weigh(log->shared, node, from, to, &bytes, err));
+    if (!log->counts_bytes) return RS_OK;
+    uint32_t bytes;
+    RS_TRY(rs_nodes_weigh(log->shared, node, from, to, &bytes, err));
+    lower_mark(&log->bytes_mark, node, bytes);
     node->bytes -= bytes;
     log->bytes -= bytes;
     return RS_OK;
@@ -89,6 +109,7 @@ rs_status rs_log_count_bytes(rs_log *log, bool count, rs_error *err) {
     if (count == log->counts_bytes) return RS_OK;
     log->counts_bytes = count;
     log->bytes = 0;
+    log->bytes_mark = (rs_mark){0};
     for (rs_node *node = log->head; node; node = node->next) {
         node->bytes = 0;
         if (count) RS_TRY(count_node(log, node, err));
@@ -113,6 +134,7 @@ static bool grow_tail(rs_node *tail, size_t needed) {
     rs_block *block = rs_block_new_rows(RS_MAX(needed, doubled));
     if (!block) return false;
     rs_rows_move(&block->rows, &tail->block->rows);
+    rs_log_resized(tail->log, rs_block_size(tail->block), rs_block_size(block));
     rs_block_release(tail->block);
     tail->block = block;
     return true;
@@ -162,6 +184,7 @@ bool rs_log_copy(rs_log *to, const rs_log *from) {
 static void shrink(rs_log *log, rs_node *node, uint32_t removed) {
     node->live.count -= (uint16_t)removed;
     log->length -= removed;
+    lower_mark(&log->entries_mark, node, removed);
     log->first = log->head->live.first;
     bool was_queued = node->queued;
     rs_nodes_review(log->shared, node);
@@ -210,8 +233,10 @@ rs_status rs_log_delete(rs_log *log, rs_id id, rs_error *err) {
     }
 
     RS_TRY(rs_nodes_ready(log->shared, node, err));
-    if (!live->dead && !(live->dead = rs_calloc(RS_DEAD_WORDS, sizeof *live->dead)))
-        return rs_no_memory(err);
+    if (!live->dead) {
+        if (!(live->dead = rs_calloc(RS_DEAD_WORDS, sizeof *live->dead))) return rs_no_memory(err);
+        rs_log_resized(log, 0, RS_DEAD_WORDS * sizeof *live->dead);
+    }
     RS_TRY(subtract_bytes(log, node, place.index, place.index + 1, err));
     live->dead[place.index / 64] |= 1ull << place.index % 64;
     while (rs_is_dead(live, live->end - 1u)) live->end--;

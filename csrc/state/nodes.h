@@ -9,6 +9,17 @@ void rs_nodes_enqueue(rs_nodes *shared, rs_node *node);
 void rs_nodes_dequeue(rs_nodes *shared, rs_node *node); /* accepts one that is not queued */
 void rs_nodes_uncache(rs_nodes *shared, rs_node *node);
 
+static inline size_t rs_node_memory(const rs_node *node) {
+    return sizeof *node + sizeof *node->block + rs_block_size(node->block) +
+           (node->live.dead ? RS_DEAD_WORDS * sizeof *node->live.dead : 0);
+}
+
+/* Notes that some part of the log, which took `before` bytes, now takes `after`. */
+static inline void rs_log_resized(rs_log *log, size_t before, size_t after) {
+    log->memory += after - before;
+    log->shared->memory += after - before;
+}
+
 /* Queues a closed node if sealing it, for the first time or again, would save space. */
 void rs_nodes_review(rs_nodes *shared, rs_node *node);
 

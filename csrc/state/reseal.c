@@ -75,10 +75,12 @@ void rs_reseal_finish(rs_reseal *job, rs_nodes *shared) {
     rs_node *node = shared ? shared->resealing : NULL;
     if (node) shared->resealing = NULL;
     if (node && job->new_block) {
+        size_t before = rs_node_memory(node);
         rs_nodes_uncache(shared, node);
         rs_block_release(node->block);
         node->block = rs_block_retain(job->new_block);
         renumber(&node->live, &job->live);
+        rs_log_resized(node->log, before, rs_node_memory(node));
         rs_nodes_review(shared, node);
     }
     rs_block_release(job->old_block);

@@ -13,15 +13,28 @@ void rs_state_flush(rs_state *state) {
 
 void rs_state_free(rs_state *state) {
     if (!state) return;
+    rs_lookouts_clear(&state->lookouts);
     rs_state_flush(state);
     rs_reader_close(&state->nodes.reader);
     rs_buf_free(&state->focus.names);
     rs_free(state);
 }
 
-uint64_t rs_state_version(const rs_state *state, rs_slice key) {
+bool rs_state_sight(rs_state *state, rs_slice key, rs_sighting *out) {
     const rs_stream *stream = rs_state_stream(state, key);
-    return stream ? stream->version : state->removed[rs_name_hash(key) % RS_REMOVAL_BUCKETS];
+    *out = (rs_sighting){stream ? stream->version : 0, NULL};
+    if (stream) return true;
+    uint64_t hash = rs_name_hash(key);
+    out->lookout =
+        rs_lookouts_post(&state->lookouts, hash, state->removed[hash % RS_REMOVAL_BUCKETS]);
+    return out->lookout != NULL;
+}
+
+bool rs_state_is_unchanged(const rs_state *state, rs_slice key, const rs_sighting *sighting) {
+    const rs_stream *stream = rs_state_stream(state, key);
+    const rs_lookout *lookout = sighting->lookout;
+    if (!lookout) return stream && stream->version == sighting->version;
+    return !stream && lookout->version == state->removed[lookout->hash % RS_REMOVAL_BUCKETS];
 }
 
 void rs_state_focus(rs_state *state, rs_stream *stream) {
@@ -41,11 +54,14 @@ rs_stream *rs_state_create(rs_state *state, rs_slice key) {
     stream->log.shared = &state->nodes;
     stream->idmp.duration = stream->idmp.max_size = RS_IDMP_DEFAULT;
     rs_state_touch(state, stream);
+    rs_state_recount(state, stream, NULL);
     return stream;
 }
 
 void rs_state_vacate(rs_state *state, const rs_stream *stream) {
-    state->removed[stream->name.key.ms % RS_REMOVAL_BUCKETS] = ++state->version;
+    uint64_t hash = stream->name.key.ms, *removed = &state->removed[hash % RS_REMOVAL_BUCKETS];
+    rs_lookouts_follow(&state->lookouts, hash, *removed, ++state->version);
+    *removed = state->version;
     rs_state_wake(state, stream);
 }
 
@@ -63,11 +79,19 @@ bool rs_state_schedule(rs_state *state, rs_stream *stream) {
     return set_timer(state, stream, rs_stream_due(stream));
 }
 
+void rs_state_expire(rs_state *state, rs_stream *stream, int64_t at) {
+    state->expiring += (uint64_t)((at != 0) - (stream->expires_at != 0));
+    state->expiry_sum += at - stream->expires_at;
+    stream->expires_at = at;
+}
+
 void rs_state_delete(rs_state *state, rs_stream *stream) {
     if (state->focus.stream == stream) rs_state_focus(state, NULL);
     rs_state_vacate(state, stream);
     set_timer(state, stream, 0);
-    state->nodes.freed_bytes += rs_stream_memory(stream) - rs_log_memory(&stream->log);
+    rs_state_expire(state, stream, 0);
+    state->nodes.freed_bytes += stream->own_memory + stream->groups_memory;
+    state->memory -= stream->own_memory + stream->groups_memory;
     rs_stream_clear(stream);
     rs_names_delete(&state->streams, &stream->name);
 }

@@ -3,10 +3,11 @@
 #ifndef RS_STATE_H
 #define RS_STATE_H
 
+#include "base/number.h"
+#include "state/lookouts.h"
 #include "state/stream.h"
 
 enum {
-    RS_REMOVAL_BUCKETS = 1024,
     RS_WAKE_SLOTS = 64,
     RS_WAKE_ANY = 0, /* the slot of readers that wait on several streams */
 };
@@ -31,6 +32,10 @@ typedef struct {
     uint64_t version; /* counts the changes that break a WATCH */
     uint64_t woken;   /* a bit for each wake slot whose readers have news */
     rs_nodes nodes;
+    size_t memory;     /* of all streams, beside their logs */
+    uint64_t expiring; /* streams */
+    rs_int128 expiry_sum;
+    rs_lookouts lookouts;
     /* The version at which a key was last removed, by the key's hash. */
     uint64_t removed[RS_REMOVAL_BUCKETS];
 } rs_state;
@@ -53,9 +58,29 @@ static inline rs_consumer *rs_state_consumer(const rs_state *state, const rs_gro
     return rs_names_find(&group->consumers, name);
 }
 
-/* For WATCH: a number that differs after any change to the key that breaks a watch, and is the same
- * in every process. For a missing key it may also, rarely, differ after another key's removal. */
-uint64_t rs_state_version(const rs_state *state, rs_slice key);
+/* Heap and mapped bytes, of all streams. */
+static inline size_t rs_state_memory(const rs_state *state) {
+    return state->memory + state->nodes.memory;
+}
+
+/* The mean of the times at which streams expire, or 0 if none does. */
+static inline int64_t rs_state_mean_expiry(const rs_state *state) {
+    return state->expiring ? (int64_t)(state->expiry_sum / state->expiring) : 0;
+}
+
+/* A key as WATCH found it. */
+typedef struct {
+    uint64_t version;
+    rs_lookout *lookout; /* NULL if the key had a stream; the watcher releases it */
+} rs_sighting;
+
+/* False if out of memory. */
+RS_MUST_CHECK bool rs_state_sight(rs_state *state, rs_slice key, rs_sighting *out);
+
+/* Whether the key has had no change that breaks a watch. If the state was loaded anew meanwhile,
+ * other than to adopt a checkpoint, the removal of one other key in 1,024 counts for a missing key.
+ */
+bool rs_state_is_unchanged(const rs_state *state, rs_slice key, const rs_sighting *sighting);
 
 /* The slot on which readers of one stream wait, from rs_name_hash() of its key. */
 static inline unsigned rs_wake_slot(uint64_t hash) {
@@ -76,6 +101,17 @@ void rs_state_focus(rs_state *state, rs_stream *stream);
 void rs_state_vacate(rs_state *state, const rs_stream *stream);
 /* Follows a change to what rs_stream_due() returns. False if out of memory. */
 RS_MUST_CHECK bool rs_state_schedule(rs_state *state, rs_stream *stream);
+
+void rs_state_expire(rs_state *state, rs_stream *stream, int64_t at);
+
+/* Follows a change in the size of a group or, if that is NULL, of the stream's own parts. */
+static inline void rs_state_recount(rs_state *state, rs_stream *stream, rs_group *group) {
+    size_t *part = group ? &group->memory : &stream->own_memory;
+    size_t change = (group ? rs_group_measure(group) : rs_stream_measure(stream)) - *part;
+    *part += change;
+    if (group) stream->groups_memory += change;
+    state->memory += change;
+}
 
 static inline void rs_state_touch(rs_state *state, rs_stream *stream) {
     stream->version = ++state->version;

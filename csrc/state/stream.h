@@ -4,12 +4,12 @@
 #ifndef RS_STREAM_H
 #define RS_STREAM_H
 
-#include "index/names.h"
-#include "index/pending.h"
 #include "state/delayed.h"
+#include "state/holds.h"
+#include "state/idmp.h"
 #include "state/log.h"
 
-enum { RS_UNKNOWN = -1, RS_IDMP_DEFAULT = 100 };
+enum { RS_UNKNOWN = -1 };
 
 typedef struct {
     rs_name name;
@@ -22,34 +22,14 @@ static inline rs_consumer *rs_consumer_of(const rs_owner *owner) {
     return owner ? RS_CONTAINER(owner, rs_consumer, owner) : NULL;
 }
 
-typedef struct {
+typedef struct rs_group {
     rs_name name;
     rs_id cursor;         /* last-delivered-id */
     int64_t entries_read; /* or RS_UNKNOWN */
     rs_pending pending;
     rs_radix consumers;
+    size_t memory; /* as of the last rs_state_recount() */
 } rs_group;
-
-/* An idempotent ID, and the entry that it was first sent with. */
-typedef struct rs_receipt {
-    rs_name name;
-    rs_id id;
-    struct rs_receipt *newer;
-} rs_receipt;
-
-typedef struct {
-    rs_name name;
-    rs_radix receipts; /* never empty */
-    rs_receipt *oldest, *newest;
-} rs_producer;
-
-typedef struct {
-    int64_t duration; /* seconds */
-    int64_t max_size; /* receipts per producer */
-    uint64_t tracked, added, duplicates;
-    uint64_t oldest_ms; /* no producer's oldest receipt has an ID below this */
-    rs_radix producers;
-} rs_idmp;
 
 enum { RS_NO_LIMIT = -1, RS_AT_ONCE = 1 };
 
@@ -66,13 +46,6 @@ typedef struct {
     int64_t review_at; /* not stored: a time, RS_AT_ONCE, or 0 for not until something changes */
 } rs_retention;
 
-/* What this process knows from looking for entries that no group holds. It is not stored, and all
- * zeros knows nothing. Every entry up to `to` is pending, except perhaps in the range of IDs that
- * have been acknowledged since. */
-typedef struct {
-    rs_id to, acked_after, acked_to;
-} rs_swept;
-
 typedef struct {
     rs_name name;
     rs_log log;
@@ -81,12 +54,13 @@ typedef struct {
     rs_radix groups;
     rs_group *recent_group; /* the last to come into focus, which spares a lookup; or NULL */
     rs_idmp idmp;
-    rs_swept swept;
+    rs_holds holds;
     rs_delays delays;
     rs_retention *retention; /* NULL if it has no limits */
     int64_t expires_at;      /* 0 if never */
-    uint64_t version;        /* see rs_state_version() */
+    uint64_t version;        /* the state's, at its last change that breaks a WATCH */
     rs_id timer; /* its key among the state's timers: (when it is due, serial); or 0-0 */
+    size_t own_memory, groups_memory; /* beside the log's, as of the last rs_state_recount() */
 } rs_stream;
 
 static inline rs_group *rs_stream_group(const rs_stream *stream, rs_slice name) {
@@ -95,22 +69,28 @@ static inline rs_group *rs_stream_group(const rs_stream *stream, rs_slice name) 
     return rs_names_find(&stream->groups, name);
 }
 
-/* NULL if the producer or the idempotent ID is not remembered. */
-const rs_receipt *rs_idmp_find(const rs_idmp *idmp, rs_slice producer, rs_slice iid);
-
 /* Each of these is a time, or 0 for never. The last is the earliest at which anything is due. */
-int64_t rs_idmp_next_sweep(const rs_idmp *idmp);
 int64_t rs_stream_next_delayed(const rs_stream *stream);
 int64_t rs_stream_due(const rs_stream *stream);
 
-/* Heap and mapped bytes. Takes time in proportion to its nodes and consumers. */
-size_t rs_stream_memory(const rs_stream *stream);
+/* Heap and mapped bytes. */
+static inline size_t rs_stream_memory(const rs_stream *stream) {
+    return stream->log.memory + stream->own_memory + stream->groups_memory;
+}
+
+/* What `memory` and `own_memory` should be by now. */
+static inline size_t rs_group_measure(const rs_group *group) {
+    return sizeof *group + group->consumers.count * sizeof(rs_consumer) +
+           rs_pending_memory(&group->pending);
+}
+
+static inline size_t rs_stream_measure(const rs_stream *stream) {
+    return sizeof *stream + stream->name.text.size + stream->delays.bytes +
+           stream->idmp.producers.count * sizeof(rs_producer) +
+           stream->idmp.tracked * sizeof(rs_receipt);
+}
 
 /* ---- For apply alone ---- */
-
-RS_MUST_CHECK bool rs_idmp_remember(rs_idmp *idmp, rs_slice producer, rs_slice iid, rs_id id);
-/* Forgets receipts from the front of each list while their ID is at or below `ms`. */
-void rs_idmp_forget(rs_idmp *idmp, uint64_t ms);
 
 void rs_group_delete(rs_stream *stream, rs_group *group);
 void rs_stream_clear(rs_stream *stream); /* frees all that it points to */

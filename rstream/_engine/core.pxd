@@ -90,11 +90,7 @@ cdef extern from "base/siphash.h" nogil:
 cdef extern from "index/radix.h" nogil:
     ctypedef struct rs_radix:
         size_t count
-
-    ctypedef struct rs_radix_usage:
-        size_t nodes, bytes
-
-    rs_radix_usage rs_radix_measure(const rs_radix *tree)
+        uint32_t nodes
 
 
 cdef extern from "index/names.h" nogil:
@@ -107,6 +103,7 @@ cdef extern from "index/names.h" nogil:
     void *rs_names_first(const rs_radix *names)
     void *rs_names_from(const rs_radix *names, uint64_t hash)
     void *rs_names_next(const rs_radix *names, const rs_name *name)
+    size_t rs_names_list(const rs_radix *names, const rs_name *first, rs_name **out, size_t most)
 
 
 cdef extern from "index/pending.h" nogil:
@@ -131,6 +128,10 @@ cdef extern from "index/pending.h" nogil:
     void rs_pending_walk_ages(const rs_pending *pending, rs_pending_walk *walk)
     bint rs_pending_next(rs_pending_walk *walk, rs_delivery *out)
     void rs_pending_skip_alike(rs_pending_walk *walk)
+    void rs_pending_walk_unpassed(const rs_pending *pending, rs_pending_walk *walk)
+    bint rs_pending_next_unpassed(const rs_pending *pending, rs_pending_walk *walk,
+                                  rs_delivery *out)
+    void rs_pending_pass(rs_pending *pending, const rs_pending_walk *walk)
 
 
 cdef extern from "node/block.h" nogil:
@@ -238,6 +239,13 @@ cdef extern from "state/state.h" nogil:
     ctypedef struct rs_state:
         rs_radix streams
         int64_t next_due
+        uint64_t expiring
+
+    ctypedef struct rs_lookout:
+        pass
+
+    ctypedef struct rs_sighting:
+        rs_lookout *lookout
 
     rs_consumer *rs_consumer_of(const rs_owner *owner)
     rs_group *rs_stream_group(const rs_stream *stream, rs_slice name)
@@ -245,7 +253,11 @@ cdef extern from "state/state.h" nogil:
     size_t rs_stream_memory(const rs_stream *stream)
     rs_stream *rs_state_stream(const rs_state *state, rs_slice key)
     rs_consumer *rs_state_consumer(const rs_state *state, const rs_group *group, rs_slice name)
-    uint64_t rs_state_version(const rs_state *state, rs_slice key)
+    size_t rs_state_memory(const rs_state *state)
+    int64_t rs_state_mean_expiry(const rs_state *state)
+    bint rs_state_sight(rs_state *state, rs_slice key, rs_sighting *out)
+    bint rs_state_is_unchanged(const rs_state *state, rs_slice key, const rs_sighting *sighting)
+    void rs_lookout_release(rs_lookout *lookout)
     unsigned rs_wake_slot(uint64_t hash)
     void rs_state_wake(rs_state *state, const rs_stream *stream)
 

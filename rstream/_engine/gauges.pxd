@@ -10,7 +10,6 @@ cdef extern from "state/gauges.h" nogil:
         const rs_group *group
         uint64_t lag
 
-    size_t rs_stream_footprint(const rs_stream *stream)
     rs_status rs_stream_backlogs(rs_stream *stream, rs_backlog *out, rs_error *err)
 
 

@@ -79,6 +79,11 @@ static void check_lookups(const model *m, rs_id key) {
     CHECK(rs_radix_first(&m->tree) == item_at(m, 0));
     CHECK(rs_radix_last(&m->tree) == item_at(m, m->count - 1));
     CHECK(m->tree.count == m->count);
+
+    rs_id *listed[20];
+    size_t most = random_below(21), count = rs_radix_list(&m->tree, key, listed, most);
+    CHECK(count == RS_MIN(most, m->count - rank));
+    for (size_t i = 0; i < count; i++) CHECK(listed[i] == m->items[rank + i]);
 }
 
 static void check_everything(const model *m) {
@@ -179,7 +184,7 @@ static void test_a_fork_at_every_byte(void) {
         put(&m, (rs_id){UINT64_C(1) << shift, 0});
         put(&m, (rs_id){0, UINT64_C(1) << shift});
     }
-    CHECK(rs_radix_measure(&m.tree).nodes == 16);
+    CHECK(m.tree.nodes == 16);
     check_everything(&m);
     clear(&m);
 }
@@ -193,7 +198,7 @@ static void test_removal_needs_no_memory(void) {
         check_everything(&m);
     }
     CHECK(stop_failing_allocations());
-    CHECK(rs_radix_measure(&m.tree).bytes == 0);
+    CHECK(rs_radix_memory(&m.tree) == 0);
 }
 
 static void test_memory_follows_the_number_of_items(void) {
@@ -205,10 +210,10 @@ static void test_memory_follows_the_number_of_items(void) {
             items[i] = hashed ? hash_key() : (rs_id){1700000000000 + i, 0};
             CHECK(rs_radix_insert(&tree, &items[i]));
         }
-        CHECK(rs_radix_measure(&tree).bytes <= tree.count * (hashed ? 28 : 9));
+        CHECK(rs_radix_memory(&tree) <= tree.count * (hashed ? 28 : 9));
         for (size_t i = 0; i < COUNT; i++)
             if (i % KEPT_ONE_IN) CHECK(rs_radix_remove(&tree, items[i]) == &items[i]);
-        CHECK(rs_radix_measure(&tree).bytes <= tree.count * 32);
+        CHECK(rs_radix_memory(&tree) <= tree.count * 32);
         rs_radix_clear(&tree, NULL, NULL);
     }
 }

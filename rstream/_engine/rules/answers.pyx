@@ -6,7 +6,7 @@ from libc.string cimport strlen
 
 from rstream._engine.core cimport (
     RS_NUMBER_ROOM, RS_OK, RS_TOKEN_CLAIMED, RS_TOKEN_ENTRIES, RS_TRY, rs_arena_alloc,
-    rs_format_u64, rs_id, rs_log, rs_log_take, rs_name, rs_names_first, rs_names_next,
+    rs_format_u64, rs_id, rs_log, rs_log_take, rs_name, rs_names_first, rs_names_list,
     rs_no_memory, rs_place, rs_place_run, rs_radix, rs_reply, rs_reply_array, rs_reply_claimed,
     rs_reply_entries, rs_reply_set_count, rs_reply_size, rs_reply_status, rs_reply_text,
     rs_reply_tokens, rs_run, rs_slice, rs_slice_compare, rs_status, rs_token, rs_token_kind,
@@ -82,12 +82,9 @@ cdef void correct_id(rs_reply *reply, size_t position, rs_id id) noexcept nogil:
 
 cdef rs_status sort_names(Call *call, const rs_radix *names, rs_name ***out) noexcept nogil:
     cdef rs_name **ordered = <rs_name **>rs_arena_alloc(call.arena, names.count * sizeof(void *))
-    cdef size_t i
     if ordered == NULL:
         return rs_no_memory(call.err)
-    for i in range(names.count):
-        ordered[i] = <rs_name *>(rs_names_next(names, ordered[i - 1]) if i else
-                                 rs_names_first(names))
+    rs_names_list(names, <rs_name *>rs_names_first(names), ordered, names.count)
     qsort(ordered, names.count, sizeof(void *), compare_names)
     out[0] = ordered
     return RS_OK

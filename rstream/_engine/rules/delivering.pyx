@@ -5,8 +5,9 @@ from libc.stdint cimport int64_t, uint64_t
 from rstream._engine.core cimport (
     RS_ID_MAX, RS_NODE_ENTRIES, RS_OK, RS_TRY, rs_delivery, rs_effect_deliver,
     rs_effect_set_cursor, rs_id, rs_id_increment, rs_id_less, rs_log, rs_log_find, rs_log_take,
-    rs_now, rs_pending_next, rs_pending_walk, rs_pending_walk_ages, rs_pending_walk_ids, rs_place,
-    rs_reply_claimed, rs_reply_entries, rs_run, rs_status, rs_stream,
+    rs_now, rs_pending, rs_pending_next, rs_pending_next_unpassed, rs_pending_pass,
+    rs_pending_walk, rs_pending_walk_ids, rs_pending_walk_unpassed, rs_place, rs_reply_claimed,
+    rs_reply_entries, rs_run, rs_status, rs_stream,
 )
 from rstream._engine.rules.batches cimport Batch, add_to_batch, deliver_batch, empty_batch, one_more
 from rstream._engine.rules.call cimport Call
@@ -86,13 +87,14 @@ cdef rs_status deliver_idle(Call *call, const Member *member, int64_t min_idle,
                             Page *page) noexcept nogil:
     """Take over idle entries, oldest first. Dangling ones are passed over, and stay."""
     cdef rs_log *log = &member.stream.log
+    cdef const rs_pending *pending = &member.group.pending
     cdef int64_t now = rs_now(call.txn)
     cdef Batch batch = empty_batch()
     cdef rs_pending_walk walk
     cdef rs_delivery delivery
     cdef rs_place place
-    rs_pending_walk_ages(&member.group.pending, &walk)
-    while room_in_stream(page) and rs_pending_next(&walk, &delivery):
+    rs_pending_walk_unpassed(pending, &walk)
+    while room_in_stream(page) and rs_pending_next_unpassed(pending, &walk, &delivery):
         if now - delivery.time < min_idle:
             break
         RS_TRY(find_entry(call, log, delivery.id, &place))
@@ -124,15 +126,23 @@ cdef rs_status deliver_history(Call *call, const Member *member, rs_id after,
 
 
 cdef rs_status find_oldest_delivery(Call *call, const Member *member, int64_t *time) noexcept nogil:
+    """Of an entry that still exists. The dangling ones before it are not looked at again."""
+    cdef rs_pending *pending = &member.group.pending
+    cdef bint gone_for_good = True
     cdef rs_pending_walk walk
     cdef rs_delivery delivery
     cdef rs_place place
     time[0] = NO_DELIVERY
-    rs_pending_walk_ages(&member.group.pending, &walk)
-    while time[0] == NO_DELIVERY and rs_pending_next(&walk, &delivery):
+    rs_pending_walk_unpassed(pending, &walk)
+    while rs_pending_next_unpassed(pending, &walk, &delivery):
         RS_TRY(find_entry(call, &member.stream.log, delivery.id, &place))
         if place.node != NULL:
             time[0] = delivery.time
+            break
+        if rs_id_less(member.stream.last_id, delivery.id):  # after XSETID, it can be added again
+            gone_for_good = False
+        if gone_for_good:
+            rs_pending_pass(pending, &walk)
     return RS_OK
 
 

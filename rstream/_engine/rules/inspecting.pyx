@@ -5,8 +5,8 @@ from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 from rstream._engine.core cimport (
     RS_ID_MAX, RS_ID_MIN, RS_OK, RS_TRY, RS_UNKNOWN, rs_consumer, rs_consumer_of, rs_delivery,
     rs_group, rs_id, rs_id_less, rs_log_ceiling, rs_log_floor, rs_name, rs_now, rs_owner,
-    rs_pending_last, rs_pending_next, rs_pending_skip_alike, rs_pending_walk, rs_pending_walk_ids,
-    rs_place, rs_place_run, rs_radix_measure, rs_reply, rs_reply_array, rs_reply_entries,
+    rs_pending_last, rs_pending_next, rs_pending_skip_alike, rs_pending_walk, rs_pending_walk_ages,
+    rs_pending_walk_ids, rs_place, rs_place_run, rs_reply, rs_reply_array, rs_reply_entries,
     rs_reply_id, rs_reply_integer, rs_reply_map, rs_reply_nil, rs_reply_nil_array,
     rs_reply_set_count, rs_reply_text, rs_reply_word, rs_slice, rs_status, rs_stream,
 )
@@ -47,7 +47,9 @@ cdef rs_status xpending(Call *call) noexcept nogil:
 
     RS_TRY(parse_filter(call, &wanted))
     RS_TRY(require_group(call, &member))
-    if wanted.consumer == NULL:
+    if wanted.min_idle > 0 and not has_idle(call, member.group, wanted.min_idle):
+        rs_reply_array(call.reply, 0)
+    elif wanted.consumer == NULL:
         list_pending(call, member.group, NULL, &wanted)
     elif find_consumer(call, wanted.consumer[0], &member):
         list_pending(call, member.group, &member.consumer.owner, &wanted)
@@ -70,6 +72,16 @@ cdef rs_status parse_filter(Call *call, Filter *wanted) noexcept nogil:
     RS_TRY(parse_integer(call, call.argv[at + 2], &wanted.count))
     RS_TRY(parse_start(call, call.argv[at], &wanted.start))
     return parse_end(call, call.argv[at + 1], &wanted.end)
+
+
+cdef bint has_idle(Call *call, const rs_group *group, int64_t min_idle) noexcept nogil:
+    """The oldest delivery tells, which spares a poll that finds nothing the whole list."""
+    cdef rs_pending_walk walk
+    cdef rs_delivery oldest
+    rs_pending_walk_ages(&group.pending, &walk)
+    if not rs_pending_next(&walk, &oldest):
+        return False
+    return oldest.owner == NULL or rs_now(call.txn) - oldest.time >= min_idle
 
 
 cdef rs_status summarize_pending(Call *call, const rs_group *group) noexcept nogil:
@@ -163,7 +175,7 @@ cdef rs_status parse_full(Call *call, uint64_t *most) noexcept nogil:
 cdef void describe_stream(rs_reply *reply, const rs_stream *stream) noexcept nogil:
     integer_field(reply, "length", stream.log.length)
     integer_field(reply, "radix-tree-keys", stream.log.tree.count)
-    integer_field(reply, "radix-tree-nodes", rs_radix_measure(&stream.log.tree).nodes)
+    integer_field(reply, "radix-tree-nodes", stream.log.tree.nodes)
     id_field(reply, "last-generated-id", stream.last_id)
     id_field(reply, "max-deleted-entry-id", stream.max_deleted_id)
     integer_field(reply, "entries-added", stream.entries_added)

@@ -4,8 +4,9 @@ from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t, uint64_t
 
 from rstream._engine.core cimport (
     RS_OK, RS_TRY, rs_effect_copy, rs_effect_drop, rs_effect_flush, rs_effect_rename, rs_name,
-    rs_names_first, rs_names_from, rs_names_next, rs_radix, rs_reply_array, rs_reply_set_count,
-    rs_reply_status, rs_reply_text, rs_slice, rs_slice_equal, rs_status, rs_stream,
+    rs_names_first, rs_names_from, rs_names_list, rs_names_next, rs_radix, rs_reply_array,
+    rs_reply_set_count, rs_reply_status, rs_reply_text, rs_slice, rs_slice_equal, rs_status,
+    rs_stream,
 )
 from rstream._engine.rules.answers cimport answer_integer, answer_ok, reply_decimal
 from rstream._engine.rules.arguments cimport is_option, is_word, parse_integer, read_unsigned
@@ -17,6 +18,7 @@ from rstream._engine.rules.refusals cimport refuse, refuse_missing_key, refuse_s
 
 cdef enum:
     DEFAULT_SCAN_COUNT = 10
+    KEY_BATCH = 256
 
 
 ctypedef struct Scan:
@@ -132,7 +134,8 @@ cdef rs_status flushall(Call *call) noexcept nogil:
 
 cdef rs_status keys(Call *call) noexcept nogil:
     """KEYS pattern"""
-    list_keys(call, <rs_name *>rs_names_first(&call.txn.state.streams), NULL, &call.argv[1])
+    cdef const rs_radix *streams = &call.txn.state.streams
+    list_keys(call, <rs_name *>rs_names_first(streams), streams.count, &call.argv[1])
     return RS_OK
 
 
@@ -146,10 +149,11 @@ cdef rs_status scan(Call *call) noexcept nogil:
     cdef Scan wanted
     RS_TRY(parse_scan(call, &wanted))
     cdef const rs_name *first = <rs_name *>rs_names_from(streams, wanted.cursor)
-    cdef const rs_name *end = skip_keys(streams, first, wanted.count)
+    cdef const rs_name *end = first
+    cdef size_t count = skip_keys(streams, &end, wanted.count)
     rs_reply_array(call.reply, 2)
     reply_decimal(call.reply, end.key.ms if end != NULL else 0)
-    list_keys(call, first if wanted.wants_streams else end, end, wanted.pattern)
+    list_keys(call, first, count if wanted.wants_streams else 0, wanted.pattern)
     return RS_OK
 
 
@@ -172,23 +176,32 @@ cdef rs_status parse_scan(Call *call, Scan *wanted) noexcept nogil:
     return RS_OK
 
 
-cdef const rs_name *skip_keys(const rs_radix *streams, const rs_name *name,
-                              int64_t count) noexcept nogil:
-    """Pass `count` keys, and any that share the last one's hash: no cursor lies between those."""
+cdef size_t skip_keys(const rs_radix *streams, const rs_name **name, size_t most) noexcept nogil:
+    """Pass `most` keys, and any that share the last one's hash: no cursor lies between those."""
+    cdef rs_name *batch[KEY_BATCH]
+    cdef size_t size, count = 0
     cdef uint64_t last_hash = 0
-    while name != NULL and (count > 0 or name.key.ms == last_hash):
-        last_hash = name.key.ms
-        name = <rs_name *>rs_names_next(streams, name)
-        count -= 1
-    return name
+    while name[0] != NULL and (count < most or name[0].key.ms == last_hash):
+        size = min(most - count, <size_t>KEY_BATCH) if count < most else 1
+        size = rs_names_list(streams, name[0], batch, size)
+        count += size
+        last_hash = batch[size - 1].key.ms
+        name[0] = <rs_name *>rs_names_next(streams, batch[size - 1])
+    return count
 
 
-cdef void list_keys(Call *call, const rs_name *name, const rs_name *end,
+cdef void list_keys(Call *call, const rs_name *name, size_t count,
                     const rs_slice *pattern) noexcept nogil:
-    cdef size_t count = 0, header = rs_reply_array(call.reply, 0)
-    while name != end:
-        if pattern == NULL or matches(pattern[0], name.text):
-            rs_reply_text(call.reply, name.text)
-            count += 1
-        name = <rs_name *>rs_names_next(&call.txn.state.streams, name)
-    rs_reply_set_count(call.reply, header, count)
+    """Reply with those that match, of `count` keys from `name` on."""
+    cdef const rs_radix *streams = &call.txn.state.streams
+    cdef rs_name *batch[KEY_BATCH]
+    cdef size_t i, size, found = 0, header = rs_reply_array(call.reply, 0)
+    while count:
+        size = rs_names_list(streams, name, batch, min(count, <size_t>KEY_BATCH))
+        for i in range(size):
+            if pattern == NULL or matches(pattern[0], batch[i].text):
+                rs_reply_text(call.reply, batch[i].text)
+                found += 1
+        count -= size
+        name = <rs_name *>rs_names_next(streams, batch[size - 1])
+    rs_reply_set_count(call.reply, header, found)

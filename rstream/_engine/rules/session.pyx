@@ -5,13 +5,14 @@ the clock and one frame of the journal. A watch is a key's version, which EXEC c
 to be told when a key changes, in this process or another.
 """
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t
 
 from rstream._engine.core cimport (
     RS_OK, RS_REFUSED, RS_TRY, rs_arena, rs_arena_alloc, rs_arena_free, rs_arena_reset,
-    rs_buf_extend, rs_buf_free, rs_buf_reset, rs_copy, rs_fail, rs_no_memory, rs_reply_array,
-    rs_reply_error, rs_reply_nil_array, rs_reply_size, rs_reply_status, rs_reply_truncate,
-    rs_slice, rs_state, rs_state_version, rs_status,
+    rs_buf_extend, rs_buf_free, rs_buf_reset, rs_copy, rs_fail, rs_lookout_release, rs_no_memory,
+    rs_reply_array, rs_reply_error, rs_reply_nil_array, rs_reply_size, rs_reply_status,
+    rs_reply_truncate, rs_sighting, rs_slice, rs_state, rs_state_is_unchanged, rs_state_sight,
+    rs_status,
 )
 from rstream._engine.rules.answers cimport answer_ok
 from rstream._engine.rules.call cimport Call, Command, Session
@@ -20,7 +21,7 @@ from rstream._engine.rules.refusals cimport refuse
 
 ctypedef struct Watch:
     rs_slice key
-    uint64_t version
+    rs_sighting sighting
 
 
 cdef rs_status multi(Call *call) noexcept nogil:
@@ -71,7 +72,9 @@ cdef rs_status watch(Call *call) noexcept nogil:
         return rs_no_memory(call.err)
     for i in range(count):
         watches[i].key = keys[i]
-        watches[i].version = rs_state_version(call.txn.state, keys[i])
+        if not rs_state_sight(call.txn.state, keys[i], &watches[i].sighting):
+            session.watches.size -= (count - i) * sizeof(Watch)
+            return rs_no_memory(call.err)
     return answer_ok(call)
 
 
@@ -117,7 +120,7 @@ cdef bint watches_hold(const Session *session, const rs_state *state) noexcept n
     cdef const Watch *watches = <const Watch *>session.watches.data
     cdef size_t i
     for i in range(session.watches.size // sizeof(Watch)):
-        if rs_state_version(state, watches[i].key) != watches[i].version:
+        if not rs_state_is_unchanged(state, watches[i].key, &watches[i].sighting):
             return False
     return True
 
@@ -135,6 +138,10 @@ cdef void session_free(Session *session) noexcept nogil:
 
 
 cdef void clear_session(Session *session) noexcept nogil:
+    cdef const Watch *watches = <const Watch *>session.watches.data
+    cdef size_t i
+    for i in range(session.watches.size // sizeof(Watch)):
+        rs_lookout_release(watches[i].sighting.lookout)
     session.in_multi = session.doomed = session.ending = False
     rs_buf_reset(&session.queue)
     rs_buf_reset(&session.watches)

@@ -5,20 +5,15 @@ from libc.string cimport memset, strlen
 
 from rstream._engine.core cimport (
     RS_NUMBER_ROOM, RS_OK, RS_TRY, rs_buf, rs_buf_free, rs_buf_slice, rs_format_u64,
-    rs_names_first, rs_names_next, rs_no_memory, rs_now, rs_put_bytes, rs_radix, rs_reply_array,
-    rs_reply_nil, rs_reply_status, rs_reply_text, rs_slice, rs_status, rs_stream, rs_stream_memory,
+    rs_no_memory, rs_now, rs_put_bytes, rs_reply_array, rs_reply_nil, rs_reply_status,
+    rs_reply_text, rs_slice, rs_state, rs_state_mean_expiry, rs_state_memory, rs_status, rs_stream,
+    rs_stream_memory,
 )
-from rstream._engine.gauges cimport rs_stream_footprint
 from rstream._engine.rules.answers cimport answer_integer, answer_lines, reply_decimal
 from rstream._engine.rules.arguments cimport is_option, is_word, parse_integer
 from rstream._engine.rules.call cimport Call
 from rstream._engine.rules.members cimport stream_at
 from rstream._engine.rules.refusals cimport refuse_arity, refuse_syntax
-
-
-ctypedef struct Totals:
-    uint64_t keys, bytes, expiring
-    double ttl  # milliseconds, of all that expire
 
 
 cdef rs_status ping(Call *call) noexcept nogil:
@@ -90,9 +85,6 @@ cdef rs_status info(Call *call) noexcept nogil:
 
 cdef void write_sections(Call *call, rs_buf *text) noexcept nogil:
     cdef bint served = call.session != NULL and call.session.server_info != NULL
-    cdef Totals totals = Totals(0, 0, 0, 0)
-    if is_wanted(call, "memory") or is_wanted(call, "keyspace"):
-        totals = add_up(call)
     if open_section(call, text, "server", "# Server\r\n"):
         write(text, "redis_version:8.10.0\r\nserver_name:rstream\r\nredis_mode:standalone\r\n"
                     "arch_bits:64\r\n")
@@ -103,7 +95,7 @@ cdef void write_sections(Call *call, rs_buf *text) noexcept nogil:
     if served and open_section(call, text, "clients", "# Clients\r\n"):
         write(text, call.session.clients_info)
     if open_section(call, text, "memory", "# Memory\r\n"):
-        write_number(text, "used_memory:", totals.bytes)
+        write_number(text, "used_memory:", rs_state_memory(call.txn.state))
         write(text, "\r\nmaxmemory:0\r\nmaxmemory_policy:noeviction\r\n")
     if open_section(call, text, "persistence", "# Persistence\r\n"):
         write(text, "loading:0\r\n")
@@ -112,7 +104,7 @@ cdef void write_sections(Call *call, rs_buf *text) noexcept nogil:
     if open_section(call, text, "cluster", "# Cluster\r\n"):
         write(text, "cluster_enabled:0\r\n")
     if open_section(call, text, "keyspace", "# Keyspace\r\n"):
-        write_keyspace(text, &totals)
+        write_keyspace(call, text)
 
 
 cdef bint is_wanted(const Call *call, const char *section) noexcept nogil:
@@ -137,25 +129,13 @@ cdef bint open_section(const Call *call, rs_buf *text, const char *name,
     return True
 
 
-cdef Totals add_up(Call *call) noexcept nogil:
-    cdef const rs_radix *streams = &call.txn.state.streams
-    cdef const rs_stream *stream = <rs_stream *>rs_names_first(streams)
-    cdef Totals totals = Totals(streams.count, 0, 0, 0)
-    while stream != NULL:
-        totals.bytes += rs_stream_footprint(stream)
-        if stream.expires_at:
-            totals.expiring += 1
-            totals.ttl += max(stream.expires_at - rs_now(call.txn), 0)
-        stream = <rs_stream *>rs_names_next(streams, &stream.name)
-    return totals
-
-
-cdef void write_keyspace(rs_buf *text, const Totals *totals) noexcept nogil:
-    if totals.keys == 0:
+cdef void write_keyspace(Call *call, rs_buf *text) noexcept nogil:
+    cdef const rs_state *state = call.txn.state
+    if state.streams.count == 0:
         return
-    write_number(text, "db0:keys=", totals.keys)
-    write_number(text, ",expires=", totals.expiring)
-    write_number(text, ",avg_ttl=", <uint64_t>(totals.ttl / (totals.expiring or 1)))
+    write_number(text, "db0:keys=", state.streams.count)
+    write_number(text, ",expires=", state.expiring)
+    write_number(text, ",avg_ttl=", max(rs_state_mean_expiry(state) - rs_now(call.txn), 0))
     write(text, ",subexpiry=0\r\n")
 
 

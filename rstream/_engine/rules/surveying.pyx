@@ -11,11 +11,11 @@ from rstream._engine.core cimport (
     rs_names_from, rs_names_next, rs_no_memory, rs_now, rs_owner, rs_pending_next,
     rs_pending_walk, rs_pending_walk_ids, rs_radix, rs_reply, rs_reply_array, rs_reply_id,
     rs_reply_integer, rs_reply_nil, rs_reply_set_count, rs_reply_text, rs_slice, rs_status,
-    rs_stream,
+    rs_stream, rs_stream_memory,
 )
 from rstream._engine.gauges cimport (
     RS_LATENCY_BOUNDS, rs_backlog, rs_has_files, rs_latency_bound_us, rs_measure_storage,
-    rs_storage, rs_stream_backlogs, rs_stream_footprint,
+    rs_storage, rs_stream_backlogs,
 )
 from rstream._engine.rules.answers cimport reply_decimal
 from rstream._engine.rules.arguments cimport is_word, read_unsigned
@@ -26,7 +26,7 @@ from rstream._engine.rules.refusals cimport refuse, refuse_syntax
 
 cdef enum:
     ROWS_PER_PAGE = 1024  # under a millisecond's work
-    NODES_PER_ROW = 16  # that take as long to add up as a row takes to write
+    NODES_PER_ROW = 16  # that take as long to walk as a row takes to write
 
 
 cdef rs_status survey(Call *call) noexcept nogil:
@@ -73,7 +73,7 @@ cdef rs_status describe_stream(Call *call, rs_stream *stream, uint64_t *rows) no
     rs_reply_array(reply, 6)
     rs_reply_text(reply, stream.name.text)
     rs_reply_integer(reply, stream.log.length)
-    rs_reply_integer(reply, rs_stream_footprint(stream))
+    rs_reply_integer(reply, rs_stream_memory(stream))
     rs_reply_integer(reply, stream.entries_added)
     rs_reply_integer(reply, stream.delays.waiting.count)
     rs_reply_array(reply, stream.groups.count)
