@@ -2,6 +2,7 @@
 # make quickstart [FILE=a.csv]  append, reopen and consume events, and print the rates
 # make test [ARGS="-k xadd"]    run the tests, then those of storage with the portable primitives
 # make soak [SEED=7]            kill -9 producers and consumers 1,000 times
+# make endurance                ten minutes of steady load, in which nothing may creep up
 # make fuzz [TARGET=node]       run each parser, or one, under clang's libFuzzer for DURATION=60 s
 # make bench [ARGS=--help]      compare with Redis, burner-redis and SQLite
 # make wheel                    build the source archive and from it a wheel, and try that (Linux)
@@ -23,7 +24,7 @@ C_TESTS := $(wildcard tests/c/*.[ch] tests/fuzz/*.[ch])
 CYTHON := $(shell find rstream -name '*.pyx' -o -name '*.pxd')
 NODE_CLIENTS := $(if $(shell command -v npm),tests/clients/node_modules)
 
-.PHONY: demo quickstart test soak fuzz bench wheel cross lint format clean
+.PHONY: demo quickstart test soak endurance fuzz bench wheel cross lint format clean
 
 demo: $(VENV)/.engine
 	@$(BIN)/python examples/flash_sale.py
@@ -38,6 +39,9 @@ test: $(VENV)/.engine $(VENV)/.tools $(NODE_CLIENTS)
 soak: $(VENV)/.engine $(VENV)/.tools
 	$(BIN)/pytest tests/storage/test_kill.py --capture=no --timeout=0 \
 	    --kills=1000 --kill-seed=$(or $(SEED),$$(date +%s))
+
+endurance: $(VENV)/.engine $(VENV)/.tools
+	$(BIN)/python -m benchmarks.endurance $(ARGS)
 
 fuzz: $(VENV)/.engine
 	$(BIN)/python tests/fuzz/run.py --seconds=$(or $(DURATION),60) $(ARGS) $(TARGET)

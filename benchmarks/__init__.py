@@ -5,6 +5,8 @@
     work        the timed jobs, and the checks without which a time does not count
     processes   work in other processes, and stores that they share
     tables/     one module for each printed table
+    endurance/  a steady load for ten minutes, under which nothing may creep up
+    footprint   what a process and a store take up
     report      medians, ratios and targets as text
 
 To add a table, write a module with a `TABLE`, and list it in `tables/__init__.py`.

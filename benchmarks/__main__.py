@@ -56,7 +56,8 @@ def parse_options() -> argparse.Namespace:
         type=pattern,
         default="",
         metavar="REGEX",
-        help="of the survey, only the calls whose label has a match, as in '^xrange.*MB'",
+        help="only the survey's calls, or the axes of growth, whose label has a match, "
+        "as in '^xrange.*MB'",
     )
     return parser.parse_args()
 

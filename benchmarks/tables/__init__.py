@@ -6,6 +6,7 @@ from benchmarks.tables import (
     columns,
     durable,
     files,
+    growth,
     memory,
     monitoring,
     scale,
@@ -31,5 +32,6 @@ TABLES = (
     standby.TABLE,
     monitoring.TABLE,
     scale.TABLE,
+    growth.TABLE,
     survey.TABLE,
 )

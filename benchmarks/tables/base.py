@@ -23,7 +23,7 @@ class Plan:
     peers: Sequence[str]
     entries: int
     rounds: int
-    calls: re.Pattern[str]  # found in the labels of the survey's cases that are wanted
+    calls: re.Pattern[str]  # found in the labels of the wanted survey cases and axes of growth
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

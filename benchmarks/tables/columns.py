@@ -15,13 +15,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 import rstream
+from benchmarks.footprint import MB, private_bytes
 from benchmarks.peers import on_disk
 from benchmarks.peers.base import CONSUMER, GROUP, STREAM
 from benchmarks.peers.redis_api import RedisApiPeer
 from benchmarks.processes import in_fresh_process
 from benchmarks.report import Comparison
 from benchmarks.tables.base import OWN_LENGTH, Plan, Table, repeats_for
-from benchmarks.tables.scale import MB, private_bytes
 from benchmarks.ticks import ticks
 from benchmarks.work import SETTLE_SECONDS, discard, expect, inputs_frozen
 

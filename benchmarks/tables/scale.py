@@ -9,6 +9,7 @@ import psutil
 
 import rstream
 from benchmarks.datasets import Dataset
+from benchmarks.footprint import MB, disk_bytes, private_bytes
 from benchmarks.peers import in_memory, on_disk
 from benchmarks.peers.base import GROUP, STREAM
 from benchmarks.peers.redis_api import RedisApiPeer
@@ -18,7 +19,6 @@ from benchmarks.tables.base import Plan, Table
 from benchmarks.work import SETTLE_SECONDS, expect
 from support.interpreter import run_python
 
-MB = 1e6
 SAMPLE = 1_000_000  # distinct events, and as many as Redis is measured on
 KEPT = 1000
 SHRINK_SECONDS = 5
@@ -32,15 +32,6 @@ TIMED_IMPORT = """
 
 def ours(label: str, unit: str, value: float, most: float) -> Comparison:
     return Comparison(label, unit, {"rstream": [value]}, most=most)
-
-
-def private_bytes(pid: int | None = None) -> int:
-    memory = psutil.Process(pid).memory_info()
-    return int(memory.rss - getattr(memory, "shared", 0))
-
-
-def disk_bytes(directory: str) -> int:
-    return sum(file.stat().st_blocks * 512 for file in Path(directory).iterdir())
 
 
 def open_and_read(directory: str) -> tuple[float, int]:
