@@ -6,6 +6,7 @@ For a longer search, which also shrinks what it finds:
 """
 
 import os
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -61,6 +62,15 @@ def _verify_files(path):
             assert upkeep.check(path)["damage"] == []
         with rstream.open(path) as store:
             store._handle.verify()
+
+
+@pytest.fixture
+def scratch():
+    """A working directory, in memory where possible, for tests that need no sync to be real."""
+    with tempfile.TemporaryDirectory(
+        dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    ) as path:
+        yield Path(path)
 
 
 @pytest.fixture

@@ -7,10 +7,9 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -113,15 +112,6 @@ def build(tmp_path_factory: pytest.TempPathFactory) -> Build:
         return program
 
     return build_program
-
-
-@pytest.fixture
-def scratch() -> Iterator[Path]:
-    """A working directory, in memory where possible: no test here needs a sync to be real."""
-    with tempfile.TemporaryDirectory(
-        dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    ) as path:
-        yield Path(path)
 
 
 @pytest.fixture(scope="module")

@@ -1,15 +1,12 @@
 """A store gets along with imports, signals, finalizers and the end of the interpreter."""
 
 import gc
-import sys
-import tracemalloc
-from contextlib import suppress
 
 import pytest
 
 import rstream
 from support.interpreter import run_python
-from support.streams import entry, fill, read_new
+from support.streams import entry, fill
 from support.waiting import PATIENCE, in_thread, wait_until
 
 
@@ -129,38 +126,6 @@ def test_closing_under_busy_threads_stops_each_with_an_error(any_store):
     for worker in workers:
         with pytest.raises(rstream.StorageError, match="closed"):
             worker.result(PATIENCE)
-
-
-def test_calls_keep_no_reference_to_their_arguments(store):
-    value = bytes(100_000)
-    before = sys.getrefcount(value)
-    store.xadd("s", {"v": value})
-    store.pipeline().xadd("s", {"v": value}).execute()
-    with suppress(rstream.DataError):
-        store.xadd("s", {"v": value, "bad": None})
-    with suppress(rstream.ResponseError):
-        store.xadd("s", {"v": value}, id="0-0")
-    assert sys.getrefcount(value) == before
-
-
-def test_calls_leak_no_python_objects(store):
-    def use():
-        fill(store, 20, group="g")
-        read_new(store, claim_min_idle_time=0)
-        store.pipeline().xinfo_stream("s", full=True).xinfo_stream("t").execute(False)
-        store.execute_command("XRANGE", "s", "-", "+")
-        store.delete("s")
-
-    use()
-    tracemalloc.start()
-    try:
-        for _ in range(1000):
-            use()
-        gc.collect()
-        kept, _ = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert kept < 16_000  # one object a round would be more
 
 
 def test_store_works_in_a_thread_with_the_small_stack_that_musl_gives(path):

@@ -4,6 +4,7 @@ cimport cython
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
+from cpython.ref cimport Py_XDECREF, PyObject
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
@@ -38,8 +39,10 @@ cdef class Vector:
         rs_vector_release(self.vector)
 
     def __getbuffer__(self, Py_buffer *view, int flags):
+        preset = <PyObject *>view.obj  # Cython's reference to None, which is overwritten
         PyBuffer_FillInfo(view, self, self.vector.words, self.vector.length * sizeof(int64_t), True,
                           flags)
+        Py_XDECREF(preset)
 
 
 cdef Vector hold(rs_vector *vector):

@@ -71,6 +71,12 @@ cdef class Trap:
         """How often any thread has reached the point while this trap was armed."""
         return <uint64_t>self.setting.arrivals if self.setting != NULL else 0
 
+    @arrivals.setter
+    def arrivals(self, uint64_t count):
+        """Setting it back makes the trap act again."""
+        if self.setting != NULL:
+            self.setting.arrivals = count
+
     def __enter__(self):
         return self
 
