@@ -15,24 +15,6 @@ def claimed_ids(reply: list[Any]) -> Any:
     return reply[1]
 
 
-def pending_summary(reply: list[Any]) -> dict[str, Any]:
-    total, lowest, highest, owners = reply
-    consumers = [{"name": name, "pending": int(count)} for name, count in owners]
-    return {"pending": total, "min": lowest, "max": highest, "consumers": consumers}
-
-
-def pending_rows(reply: list[Any]) -> list[dict[str, Any]]:
-    return [
-        {
-            "message_id": id,
-            "consumer": owner,
-            "time_since_delivered": idle,
-            "times_delivered": deliveries,
-        }
-        for id, owner, idle, deliveries in reply
-    ]
-
-
 def full_stream_info(reply: dict[str, Any]) -> dict[str, Any]:
     reply["entries"] = dict(reply["entries"])
     return reply

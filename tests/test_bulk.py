@@ -75,6 +75,22 @@ def test_large_rows_read_back(store):
     assert [fields for _, fields in store.xrange("s")] == rows
 
 
+@pytest.mark.parametrize("form", ["rows", "columns"])
+@pytest.mark.parametrize(
+    "runs",
+    [[(1500, 600)], [(20, 2**20)], [(100, 8000), (3000, 3)], [(900, 3), (100, 8000)]],
+    ids=["many", "heavy", "then-short", "after-short"],
+)
+def test_long_values_read_back_in_their_order(any_store, form, runs):
+    rng = random.Random(0)
+    values = [rng.randbytes(size) for count, size in runs for _ in range(count)]
+    if form == "rows":
+        any_store.xadd_many("s", ({"v": value} for value in values))
+    else:
+        any_store.xadd_columns("s", {"v": values})
+    assert [fields[b"v"] for _, fields in any_store.xrange("s")] == values
+
+
 def test_no_rows_make_no_stream(store, add):
     assert add(store, 0) == add(store, 0, ids=[]) == []
     assert not store.exists("s")

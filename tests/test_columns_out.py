@@ -235,6 +235,16 @@ def test_any_bytes_can_name_a_field(store):
     assert pa.table(batch).column_names[2:] == [r"\xff", r"a\x00b", ""]
 
 
+@pytest.mark.parametrize(("start", "count"), [(0, NODE), (70, 100)])
+def test_rare_fields_keep_their_rows(store, start, count):
+    rng = random.Random(0)
+    rows = [{"all": n, **{f"f{i}": n + i for i in rng.sample(range(90), 2)}} for n in range(NODE)]
+    ids = store.xadd_many("s", rows)
+    found = pa.table(store.xrange_columns("s", ids[start], count=count)).drop(["_time", "_seq"])
+    present = [{k: v for k, v in row.items() if v is not None} for row in found.to_pylist()]
+    assert present == rows[start : start + count]
+
+
 def test_endless_names_are_refused_and_not_made_into_columns(store):
     fill(store, [{f"f{i}": 1} for i in range(10_001)], sealed=False)
     with pytest.raises(rstream.DataError, match="fields="):

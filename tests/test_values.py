@@ -56,6 +56,11 @@ def test_numbers_of_every_size_and_precision_read_back_unchanged(any_store):
     assert_survives_sealing(any_store, rows)
 
 
+def test_names_that_keep_changing_and_then_settle_read_back_unchanged(any_store):
+    changing = [[b"a%d" % n, b"1", b"b%d" % n, b"2", b"a%d" % n, b"3"] for n in range(NODE_ENTRIES)]
+    assert_survives_sealing(any_store, changing + [[b"v", b"%d" % n] for n in range(200)])
+
+
 def test_order_and_repetition_of_fields_are_kept(any_store):
     rng = random.Random(2)
     rows = [

@@ -72,6 +72,8 @@ static rs_status cut_piece(importer *in, int64_t rows_left) {
 
 /* A single row may be past the limits of an entry, which adding it as a row finds out. */
 static bool is_worth_a_node(const importer *in) {
+    if (rs_load_keeps_rows(in->load, (uint64_t)in->count * in->column_count, in->weight))
+        return false;
     return in->count >= RS_FEWEST_TO_DRAFT || (in->count > 1 && in->weight >= RS_NODE_BYTES / 4);
 }
 

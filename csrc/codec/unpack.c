@@ -37,6 +37,9 @@ struct rs_unpacker {
     shape *shapes;
     uint16_t *entry_shapes; /* NULL if there is only one */
     rs_slice *values;       /* of the latest entry */
+    uint32_t value_count;
+    uint32_t *holder_starts; /* by column, in `holders`; NULL until they are listed */
+    uint16_t *holders;
     uint32_t id_block;
     rs_id ids[RS_BLOCK];
     rs_envelope envelope;
@@ -90,6 +93,8 @@ static void get_columns(rs_parser *in, rs_unpacker *unpacker) {
     }
     if (columns.failed || rs_parser_left(&columns) || values > RS_SEALED_MAX_VALUES)
         rs_parser_fail(in);
+    unpacker->value_count = (uint32_t)values;
+    unpacker->holder_starts = NULL;
 }
 
 static void get_shape(rs_parser *in, rs_unpacker *unpacker, uint32_t number) {
@@ -332,9 +337,50 @@ static bool has_column(const shape *own, const cursor *column, uint32_t likely_f
     return false;
 }
 
-rs_status rs_unpacker_holders(const rs_unpacker *unpacker, uint32_t column, uint16_t *holders,
+/* Whether most entries lack most columns, so that a search for each column would be quadratic. */
+static bool is_sparse(const rs_unpacker *unpacker) {
+    return (uint64_t)unpacker->cursor_count * unpacker->count > 8 * (uint64_t)unpacker->value_count;
+}
+
+/* Lists the holders of all columns in one pass, filling each column's part from its end. */
+static rs_status list_holders(rs_unpacker *unpacker, rs_error *err) {
+    rs_decoder *decoder = &unpacker->decoder;
+    uint32_t columns = unpacker->cursor_count;
+    rs_parser progress = {0};
+    uint32_t *starts = rs_decoder_alloc(decoder, &progress, columns * sizeof *starts);
+    uint16_t *left = rs_decoder_alloc(decoder, &progress, columns * sizeof *left);
+    uint16_t *holders =
+        rs_decoder_alloc(decoder, &progress, unpacker->value_count * sizeof *holders);
+    if (progress.failed) return rs_decoder_failure(decoder, "directory", err);
+    for (uint32_t i = 0, start = 0; i < columns; start += left[i++]) {
+        starts[i] = start;
+        left[i] = unpacker->cursors[i].count;
+    }
+    uint32_t listed = 0;
+    for (uint32_t entry = unpacker->count; entry--;) {
+        const shape *own = shape_of(unpacker, entry);
+        for (uint32_t field = 0; field < own->fields; field++, listed++) {
+            ptrdiff_t column = own->cursors[field] - unpacker->cursors;
+            if (!left[column]) return rs_malformed("directory", err);
+            holders[starts[column] + --left[column]] = (uint16_t)entry;
+        }
+    }
+    if (listed != unpacker->value_count) return rs_malformed("directory", err);
+    unpacker->holder_starts = starts;
+    unpacker->holders = holders;
+    return RS_OK;
+}
+
+rs_status rs_unpacker_holders(rs_unpacker *unpacker, uint32_t column, uint16_t *holders,
                               uint32_t *count, rs_error *err) {
     const cursor *own = &unpacker->cursors[column];
+    if (is_sparse(unpacker)) {
+        if (!unpacker->holder_starts) RS_TRY(list_holders(unpacker, err));
+        memcpy(holders, unpacker->holders + unpacker->holder_starts[column],
+               own->count * sizeof *holders);
+        *count = own->count;
+        return RS_OK;
+    }
     bool holds[RS_NODE_ENTRIES], all_hold = true;
     for (uint32_t i = 0; i < unpacker->shape_count; i++)
         all_hold &= holds[i] = has_column(&unpacker->shapes[i], own, column);

@@ -20,7 +20,7 @@ RS_MUST_CHECK rs_status rs_unpacker_names(rs_unpacker *unpacker, uint32_t index,
 
 /* Counts the entries that have a value in the column. Unless that is all of them, it also lists
  * them in `holders`, which has room for RS_NODE_ENTRIES. */
-RS_MUST_CHECK rs_status rs_unpacker_holders(const rs_unpacker *unpacker, uint32_t column,
+RS_MUST_CHECK rs_status rs_unpacker_holders(rs_unpacker *unpacker, uint32_t column,
                                             uint16_t *holders, uint32_t *count, rs_error *err);
 
 /* Opens a column. Its text counts against the decoder's allowance, so open each only once. */

@@ -58,10 +58,10 @@ bool rs_cells_texts(const rs_cells *values, rs_slice *out) {
 
     uint32_t end = rs_subset_at(which, which.count - 1) + 1;
     for (uint32_t done = 0; done < which.count;) {
-        uint32_t first = rs_subset_at(which, done) / RS_BLOCK * RS_BLOCK;
-        uint32_t held = RS_MIN(end - first, (uint32_t)RS_BLOCK);
+        uint32_t first = rs_subset_at(which, done);
+        uint32_t held = RS_MIN(end - first, RS_BLOCK - first % RS_BLOCK);
         uint8_t *room = rs_cells_alloc(values, rs_column_room(column, held));
-        bool whole = !which.list && which.first + done == first;
+        bool whole = !which.list;
         rs_slice block[RS_BLOCK];
         if (!room ||
             !rs_column_read(column, values->decoder, first, held, room, whole ? out + done : block))

@@ -112,7 +112,11 @@ bool rs_is_utf8(rs_slice text) {
     static const uint32_t least[] = {0, 0x80, 0x800, 0x10000}; /* by continuation bytes */
     for (size_t at = 0; at < text.size;) {
         uint8_t lead = text.data[at++];
-        if (lead < 0x80) continue;
+        if (lead < 0x80) {
+            while (text.size - at >= 8 && !(rs_load64(text.data + at) & RS_EACH_BYTE(0x80)))
+                at += 8;
+            continue;
+        }
         size_t more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
         if (lead < 0xc0 || lead > 0xf4 || more > text.size - at) return false;
         uint32_t code = lead & (0x3fu >> more);

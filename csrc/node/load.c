@@ -19,22 +19,36 @@ static rs_status list_draft(rs_load *load, const rs_draft *draft, rs_error *err)
     return load->drafts.failed ? rs_no_memory(err) : RS_OK;
 }
 
+/* Drafts all the rows that wait, which are more than one node's only if their values are long. */
 static rs_status draft_rows(rs_load *load, rs_error *err) {
     rs_row *rows = start_sealer(load) ? rs_malloc(load->row_count * sizeof *rows) : NULL;
     if (!rows) return rs_no_memory(err);
-    const uint8_t *at = load->rows.data;
+    const uint8_t *at = load->rows.data, *node_start = at;
     rs_row row = {0};
-    for (uint32_t i = 0; i < load->row_count; i++) {
+    rs_status status = RS_OK;
+    for (uint32_t left = load->row_count, count = 0; left-- && status == RS_OK;) {
         rs_load_next_row(&at, &row);
-        rows[i] = row;
+        rows[count++] = row;
+        if (left && at - node_start < RS_NODE_BYTES) continue;
+        rs_draft draft;
+        status = rs_draft_rows(load->sealer, rows, count, &load->bytes, &draft, err);
+        if (status == RS_OK) status = list_draft(load, &draft, err);
+        node_start = at;
+        count = 0;
     }
-    rs_draft draft;
-    rs_status status =
-        rs_draft_rows(load->sealer, rows, load->row_count, &load->bytes, &draft, err);
     rs_free(rows);
     rs_buf_reset(&load->rows);
-    load->row_count = load->most_fields = 0;
-    return status == RS_OK ? list_draft(load, &draft, err) : status;
+    load->row_values = load->row_count = load->most_fields = 0;
+    return status;
+}
+
+bool rs_load_keeps_rows(const rs_load *load, uint64_t values, uint64_t bytes) {
+    enum { LONG_VALUE = 512, MOST_BYTES_IN_ROWS = 16 << 20 };
+    return !load->drafts.size && bytes >= values * LONG_VALUE && bytes < MOST_BYTES_IN_ROWS;
+}
+
+static bool rows_are_kept(const rs_load *load) {
+    return rs_load_keeps_rows(load, load->row_values, load->rows.size);
 }
 
 rs_status rs_load_open_draft(rs_load *load, rs_sealer **sealer, rs_error *err) {
@@ -55,7 +69,8 @@ rs_status rs_load_finish(rs_load *load, rs_error *err) {
      * node are quicker left to the background. */
     enum { MOST_FIELDS_QUICK_TO_SEAL = 5 };
     bool pays = load->drafts.size || load->most_fields <= MOST_FIELDS_QUICK_TO_SEAL;
-    if (pays && load->row_count >= RS_FEWEST_TO_DRAFT) RS_TRY(draft_rows(load, err));
+    if (pays && load->row_count >= RS_FEWEST_TO_DRAFT && !rows_are_kept(load))
+        RS_TRY(draft_rows(load, err));
     if (!load->row_count) rs_buf_free(&load->rows);
     rs_sealer_free(load->sealer);
     load->sealer = NULL;
@@ -78,7 +93,11 @@ static inline uint8_t *pack(uint8_t *to, const rs_slice *texts, size_t fields) {
 
 rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields, rs_error *err) {
     RS_ASSERT(fields);
-    size_t size = rs_pairs_size(pairs, fields);
+    size_t size = 0, values_size = 0;
+    for (const rs_slice *pair = pairs; pair < pairs + 2 * fields; pair += 2) {
+        size += pair[0].size + pair[1].size;
+        values_size += rs_varint_size(pair[1].size) + pair[1].size;
+    }
     RS_TRY(rs_check_entry(fields, size, err));
     rs_buf *rows = &load->rows;
     uint8_t *to = rs_buf_reserve(rows, size + (2 * fields + 3) * RS_VARINT_MAX);
@@ -92,10 +111,12 @@ rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields, r
         load->most_fields = RS_MAX(load->most_fields, (uint32_t)fields);
         to = pack(rs_write_varint(to, fields), pairs, fields);
     }
-    to = pack(rs_write_varint(to, packed_size(pairs + 1, fields)), pairs + 1, fields);
+    to = pack(rs_write_varint(to, values_size), pairs + 1, fields);
     rows->size = (size_t)(to - rows->data);
     load->count++;
     load->raw_bytes += size;
-    bool full = ++load->row_count == RS_NODE_ENTRIES || rows->size >= RS_NODE_BYTES;
+    load->row_values += fields;
+    bool full = ++load->row_count == RS_NODE_ENTRIES ||
+                (rows->size >= RS_NODE_BYTES && !rows_are_kept(load));
     return full ? draft_rows(load, err) : RS_OK;
 }

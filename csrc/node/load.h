@@ -4,7 +4,8 @@
  *
  * Entries come as rows or as ready drafts (see codec/draft.h). Rows wait until they fill a node,
  * and are then drafted too. A few at the end stay rows, to join the stream's open node: many small
- * writes must not make many small nodes. So do wide rows that never fill a node. A load that has
+ * writes must not make many small nodes. So do wide rows that never fill a node, and a
+ * moderate load of long values, which drafting would only copy more often. A load that has
  * failed can only be freed. */
 #ifndef RS_LOAD_H
 #define RS_LOAD_H
@@ -25,6 +26,7 @@ typedef struct {
     uint32_t row_count, most_fields;
 
     /* The rest is private. */
+    uint64_t row_values;
     size_t latest_names; /* where they are in `rows` */
     rs_sealer *sealer;
 } rs_load;
@@ -35,6 +37,9 @@ void rs_load_free(rs_load *load);
  * entry.h. */
 RS_MUST_CHECK rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields,
                                         rs_error *err);
+
+/* Whether entries with so many values, of so many bytes in all, are best added as rows. */
+bool rs_load_keeps_rows(const rs_load *load, uint64_t values, uint64_t bytes);
 
 /* To add a draft, open it, append its bytes to `bytes` with the sealer given, and close it. */
 RS_MUST_CHECK rs_status rs_load_open_draft(rs_load *load, rs_sealer **sealer, rs_error *err);

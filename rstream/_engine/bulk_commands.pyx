@@ -115,24 +115,19 @@ cdef int add_options(Request request, name, maxlen, approximate, minid, limit,
 
 cdef int load_rows(rs_load *load, rows) except -1:
     cdef Request pairs = Request.__new__(Request)
-    cdef rs_status status
+    cdef rs_status status = RS_OK
+    cdef bint borrowed
     if type(rows) is not list and isinstance(rows, Mapping):
         refuse("rows", "an iterable of mappings", rows)
     for row in rows:
         if type(row) is not dict and not isinstance(row, Mapping) or not len(row):
             refuse(f"row {load.count}", "a non-empty mapping", row)
-        try:
-            pairs.add_pairs(row)
-        except (DataError, UnicodeError) as error:
-            raise DataError(f"row {load.count}{field_at_fault(row)}: {error}") from None
-        if pairs.argc() == 0:  # it has a length, yet no items
-            refuse(f"row {load.count}", "a non-empty mapping", row)
-
-        if pairs.is_heavy():
-            with nogil:
+        with cython.critical_section(row):
+            borrowed = pairs.borrow_pairs(row) and pairs.argc() and not pairs.is_heavy()
+            if borrowed:
                 status = rs_load_add_row(load, pairs.argv(), pairs.argc() // 2, &pairs.err)
-        else:
-            status = rs_load_add_row(load, pairs.argv(), pairs.argc() // 2, &pairs.err)
+        if not borrowed:
+            status = <rs_status>load_copy(load, pairs, row)
         if status == RS_INVALID:
             raise DataError(f"row {load.count}: {pairs.err.text.decode('ascii')}")
         if status != RS_OK:
@@ -141,6 +136,21 @@ cdef int load_rows(rs_load *load, rows) except -1:
         if load.count % RS_NODE_ENTRIES == 0:
             PyErr_CheckSignals()
     return 0
+
+
+cdef int load_copy(rs_load *load, Request pairs, row) except -1:
+    """Add a row that is large or takes Python code to encode, and return the status."""
+    pairs.reset()
+    try:
+        pairs.add_pairs(row)
+    except (DataError, UnicodeError) as error:
+        raise DataError(f"row {load.count}{field_at_fault(row)}: {error}") from None
+    if pairs.argc() == 0:  # it has a length, yet no items
+        refuse(f"row {load.count}", "a non-empty mapping", row)
+    if not pairs.is_heavy():
+        return rs_load_add_row(load, pairs.argv(), pairs.argc() // 2, &pairs.err)
+    with nogil:
+        return rs_load_add_row(load, pairs.argv(), pairs.argc() // 2, &pairs.err)
 
 
 cdef str field_at_fault(row):
@@ -226,7 +236,8 @@ cdef class Shipment(TokenShape):
         cdef rs_status status = rs_load_finish(&self.load, &request.err)
         if status != RS_OK:
             raise_failure(status, &request.err)
-        if self.load.bytes.size > MOST_BYTES_WITH_GIL or rows > MOST_IDS_WITH_GIL:
+        if (self.load.bytes.size + self.load.rows.size > MOST_BYTES_WITH_GIL
+                or rows > MOST_IDS_WITH_GIL):
             request.keep(self)
         self.cargo = Cargo(&self.load, <rs_id *>self.ids.data, self.forms.data)
         return request.add_slice(rs_slice(<const uint8_t *>&self.cargo, sizeof(Cargo)))

@@ -15,13 +15,14 @@ from rstream._engine.parameters cimport (
     required_command,
     sole_id_array,
 )
+from rstream._engine.pending_shapes cimport pending_rows, pending_summary
 from rstream._engine.request cimport Request
 from rstream._engine.rules.acking cimport xack_array
 from rstream._engine.rules.call cimport Command
 from rstream._engine.stream_commands cimport StreamCommands
 
 from rstream._errors import DataError
-from rstream._shapes import claimed_ids, pending_rows, pending_summary
+from rstream._shapes import claimed_ids
 
 cdef const Command *XACK = required_command("xack")
 cdef const Command *XACKDEL = required_command("xackdel")
@@ -155,7 +156,7 @@ cdef class GroupCommands(StreamCommands):
 
     def xpending(self, name, groupname):
         """Return a dict of the pending entries' number, "min" and "max" ID, and "consumers"."""
-        return self.finish(begin_on_group(self, XPENDING, name, groupname), pending_summary)
+        return self.finish(begin_on_group(self, XPENDING, name, groupname), pending_summary())
 
     def xpending_range(self, name, groupname, min, max, count, consumername=None, idle=None):
         """Return a dict for each of up to `count` pending entries from `min` to `max`.
@@ -175,7 +176,7 @@ cdef class GroupCommands(StreamCommands):
         add_unsigned(request, NULL, count, "XPENDING count")
         if consumername is not None:
             request.add(consumername)
-        return self.finish(request, pending_rows)
+        return self.finish(request, pending_rows())
 
     def xclaim(
         self,

@@ -9,6 +9,7 @@ from rstream._engine.db cimport rs_reader
 cdef enum:
     LAYOUTS = 32
     SHARED_TEXTS = 2048
+    MAP_KEYS = 64
 
 
 @cython.final
@@ -29,8 +30,11 @@ cdef class Renderer:
     cdef rs_reader reader
     cdef list layouts
     cdef size_t layout_turn
+    cdef size_t strangers  # entries in a row whose names were in no layout
     cdef uint64_t run
     cdef PyObject **shared_texts
+    cdef list map_keys  # by their hash; None until there is a map
+    cdef object latest_name
 
     # The reply that is being rendered.
     cdef const rs_token *next
@@ -46,6 +50,7 @@ cdef class Renderer:
     cdef list entries(self, rs_run run)
     cdef object id(self, rs_id id)
     cdef object text(self, rs_slice text)
+    cdef object name(self)  # the next item: a text that is often the same as the last
 
 
 # A shape that works from a reply's tokens, where making Python objects of them would be a waste.

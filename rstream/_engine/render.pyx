@@ -45,6 +45,7 @@ cdef enum:
     LONGEST_KEPT = 512  # bytes of a value that may outlive its reply, in a template or shared
     LONGEST_KEPT_NAMES = 16 << 10
     FEW_FIELDS = 5  # which a new dict takes without growing, so that copying one gains nothing
+    STRANGERS_BETWEEN_SEARCHES = 16
     HOPELESS = 32  # misses in a row, after which a field's values are only now and then looked up
 
 
@@ -98,6 +99,15 @@ cdef class Renderer:
 
     cdef object text(self, rs_slice text):
         return make_text(self, text)
+
+    cdef object name(self):
+        cdef rs_slice text = self.next.text
+        self.next += 1
+        if self.latest_name is not None and holds(self, <PyObject *>self.latest_name, text):
+            return self.latest_name
+        name = make_text(self, text)
+        self.latest_name = name if text.size <= LONGEST_KEPT else None
+        return name
 
 
 cdef object make_item(Renderer self):
@@ -173,10 +183,20 @@ cdef dict make_map(Renderer self, int64_t count):
     cdef dict mapping = {}
     cdef int64_t _
     for _ in range(count):
-        key = PyUnicode_DecodeUTF8(<const char *>self.next.text.data, self.next.text.size, NULL)
+        key = map_key(self, self.next.text)
         self.next += 1
         mapping[key] = make_item(self)
     return mapping
+
+
+cdef object map_key(Renderer self, rs_slice text):
+    """Keys are the engine's own few words, so each is made and hashed only once."""
+    if self.map_keys is None:
+        self.map_keys = [""] * MAP_KEYS
+    cdef size_t slot = sample_hash(text) % MAP_KEYS if text.size else 0
+    if not holds_ascii(PyList_GET_ITEM(self.map_keys, slot), text):
+        self.map_keys[slot] = PyUnicode_DecodeUTF8(<const char *>text.data, text.size, NULL)
+    return <object>PyList_GET_ITEM(self.map_keys, slot)
 
 
 # ---- Entries ----
@@ -206,8 +226,12 @@ cdef int read_run(Renderer self, const rs_token *token, list items, Py_ssize_t s
             raise_failure(status, self.err)
         if layout is None or layout.address != entry.names.data:
             layout = find_layout(self, entry.names)
+        else:
+            self.strangers = 0
         id = make_id(self, entry.id)
-        if self.plain:
+        if layout is None:
+            item = make_stranger(self, id, &entry)
+        elif self.plain:
             item = [id, make_flat_fields(self, layout, entry.values)]
         else:
             item = (id, make_fields(self, layout, entry.values))
@@ -218,14 +242,19 @@ cdef int read_run(Renderer self, const rs_token *token, list items, Py_ssize_t s
 
 
 cdef Layout find_layout(Renderer self, rs_slice names):
+    """While names keep changing it mostly returns None, since a layout would be used only once."""
     cdef Py_ssize_t i, count = len(self.layouts)
     cdef PyObject *known
+    self.strangers += 1
+    if self.strangers > 2 * LAYOUTS and self.strangers % STRANGERS_BETWEEN_SEARCHES:
+        return None
     for i in range(count):
         known = PyList_GET_ITEM(self.layouts, i)
         if ((<Layout>known).address == names.data and (<Layout>known).run == self.run
                 or holds_bytes(<PyObject *>(<Layout>known).names, names)):
             (<Layout>known).address = names.data
             (<Layout>known).run = self.run
+            self.strangers = 0
             return <Layout>known
 
     cdef Layout layout = make_layout(self, names)
@@ -264,12 +293,26 @@ cdef int start_template(Renderer self, Layout layout) except -1:
     return 0
 
 
+cdef object make_stranger(Renderer self, id, const rs_entry *entry):
+    cdef const uint8_t *at = entry.names.data
+    cdef Py_ssize_t i, count = rs_read_varint(&at)
+    fields = PyList_New(2 * count) if self.plain else {}
+    for i in range(count):
+        name = make_text(self, rs_read_string(&at))
+        if self.plain:
+            fill(<list>fields, 2 * i, name)
+            fill(<list>fields, 2 * i + 1, make_text(self, entry.values[i]))
+        else:
+            PyDict_SetItem(fields, name, make_text(self, entry.values[i]))
+    return [id, fields] if self.plain else (id, fields)
+
+
 cdef list make_flat_fields(Renderer self, Layout layout, const rs_slice *values):
-    cdef list fields = []
-    cdef Py_ssize_t i
-    for i in range(len(layout.keys)):
-        fields.append(<object>PyTuple_GET_ITEM(layout.keys, i))
-        fields.append(make_text(self, values[i]))
+    cdef Py_ssize_t i, count = len(layout.keys)
+    cdef list fields = PyList_New(2 * count)
+    for i in range(count):
+        fill(fields, 2 * i, <object>PyTuple_GET_ITEM(layout.keys, i))
+        fill(fields, 2 * i + 1, make_text(self, values[i]))
     return fields
 
 
@@ -316,14 +359,16 @@ cdef inline bint holds_bytes(PyObject *known, rs_slice text) noexcept:
                                          PyBytes_GET_SIZE(<object>known)))
 
 
+cdef inline bint holds_ascii(PyObject *known, rs_slice text) noexcept:
+    return PyUnicode_IS_COMPACT_ASCII(known) and rs_slice_equal(
+        text, rs_slice(<const uint8_t *>PyUnicode_DATA(known), PyUnicode_GET_LENGTH(known)))
+
+
 cdef inline bint holds(Renderer self, PyObject *known, rs_slice text) noexcept:
     """Whether an object that make_text() made, or NULL, is surely what it would make of `text`."""
     if known == NULL:
         return False
-    if not self.decode:
-        return holds_bytes(known, text)
-    return PyUnicode_IS_COMPACT_ASCII(known) and rs_slice_equal(
-        text, rs_slice(<const uint8_t *>PyUnicode_DATA(known), PyUnicode_GET_LENGTH(known)))
+    return holds_ascii(known, text) if self.decode else holds_bytes(known, text)
 
 
 cdef inline object share_text(Renderer self, rs_slice text, uint8_t *misses):

@@ -26,6 +26,10 @@ cdef class Request:
     cdef int add_request(self, Request other) except -1  # copies of all its arguments
     cdef int add_name(self, const Command *command) except -1
 
+    # Does as add_pairs() without copying, if that takes no Python code, or else returns False. The
+    # caller holds the dict's critical section and runs no Python code while it uses the arguments.
+    cdef int borrow_pairs(self, mapping) except -1
+
     cdef inline int add_slice(self, rs_slice text) except -1:  # borrowed
         cdef rs_slice *argument = <rs_slice *>rs_buf_extend(&self.arguments, sizeof(rs_slice))
         if argument == NULL:

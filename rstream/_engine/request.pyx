@@ -6,7 +6,9 @@ copies, or immutable objects that the request keeps alive, so nothing can change
 
 cimport cython
 from cpython.dict cimport PyDict_Next
+from cpython.exc cimport PyErr_Clear
 from cpython.object cimport PyObject
+from cpython.ref cimport Py_XDECREF
 from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport int64_t, uint8_t
 
@@ -32,12 +34,18 @@ cdef extern from "Python.h":
     bint PyLong_CheckExact(PyObject *value)
     bint PyUnicode_CheckExact(PyObject *value)
     bint PyUnicode_IS_COMPACT_ASCII(PyObject *text)
+    PyObject *PyUnicode_AsUTF8String(PyObject *text)
     void *PyUnicode_DATA(PyObject *text)
     Py_ssize_t PyUnicode_GET_LENGTH(PyObject *text)
 
 
 cdef enum:
     LARGEST_COPIED = 32 << 10
+
+cdef enum:  # what to add of a dict, and how
+    KEYS = 1
+    VALUES = 2
+    BORROWED = 4
 
 
 @cython.final
@@ -77,7 +85,9 @@ cdef class Request:
         return 0
 
     cdef int add(self, value) except -1:
-        return 0 if add_simple(self, <PyObject *>value) else add_encoded(self, encode(value))
+        if add_simple(self, <PyObject *>value, False):
+            return 0
+        return add_encoded(self, encode(value))
 
     cdef int add_integer(self, int64_t number) except -1:
         cdef uint8_t *text = <uint8_t *>rs_arena_alloc(&self.arena, RS_NUMBER_ROOM)
@@ -89,24 +99,27 @@ cdef class Request:
         cdef tuple items = tuple(values)
         cdef Py_ssize_t i
         for i in range(len(items)):
-            if not add_simple(self, PyTuple_GET_ITEM(items, i)):
+            if not add_simple(self, PyTuple_GET_ITEM(items, i), False):
                 add_encoded(self, encode(items[i]))
         return 0
 
     cdef int add_pairs(self, mapping) except -1:
-        if not add_simple_items(self, mapping, True, True):
+        if not add_simple_items(self, mapping, KEYS | VALUES):
             for key, value in items_of(mapping):
                 self.add(key)
                 self.add(value)
         return 0
 
+    cdef int borrow_pairs(self, mapping) except -1:
+        return add_simple_items(self, mapping, KEYS | VALUES | BORROWED)
+
     cdef int add_columns(self, mapping) except -1:
         cdef size_t start = self.arguments.size
         with cython.critical_section(mapping):
-            if len(mapping) == 1 and add_simple_items(self, mapping, True, True):
+            if len(mapping) == 1 and add_simple_items(self, mapping, KEYS | VALUES):
                 return 0
-            if (add_simple_items(self, mapping, True, False)
-                    and add_simple_items(self, mapping, False, True)):
+            if (add_simple_items(self, mapping, KEYS)
+                    and add_simple_items(self, mapping, VALUES)):
                 return 0
         self.arguments.size = start
         items = items_of(mapping)
@@ -117,7 +130,7 @@ cdef class Request:
         return 0
 
 
-# The next three return False if they have added nothing, as when memory has run out. Having no
+# The next five return False if they have added nothing, as when memory has run out. Having no
 # exception to raise keeps them small enough to be inlined.
 
 cdef inline bint push(Request request, const uint8_t *data, size_t size) noexcept:
@@ -134,13 +147,32 @@ cdef inline bint add_copy(Request request, const void *data, size_t size) noexce
     return copy != NULL and push(request, copy, rs_copy(copy, <const uint8_t *>data, size) - copy)
 
 
-cdef inline bint add_simple(Request request, PyObject *value) noexcept:
-    """Add a value if that takes no Python code and no new object."""
+cdef inline bint add_bytes(Request request, const void *data, size_t size, bint borrow) noexcept:
+    if borrow:
+        return size <= LARGEST_COPIED and push(request, <const uint8_t *>data, size)
+    return add_copy(request, data, size)
+
+
+cdef bint add_beyond_ascii(Request request, PyObject *text) noexcept:
+    if PyUnicode_GET_LENGTH(text) > LARGEST_COPIED:
+        return False
+    cdef PyObject *utf8 = PyUnicode_AsUTF8String(text)
+    if utf8 == NULL:
+        PyErr_Clear()  # encode() will meet it again
+        return False
+    cdef bint added = add_copy(request, PyBytes_AS_STRING(utf8), PyBytes_GET_SIZE(utf8))
+    Py_XDECREF(utf8)
+    return added
+
+
+cdef inline bint add_simple(Request request, PyObject *value, bint borrow) noexcept:
+    """Add a value if that takes no Python code."""
     if PyUnicode_CheckExact(value):
-        return (PyUnicode_IS_COMPACT_ASCII(value)
-                and add_copy(request, PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value)))
+        if not PyUnicode_IS_COMPACT_ASCII(value):
+            return add_beyond_ascii(request, value)
+        return add_bytes(request, PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value), borrow)
     if PyBytes_CheckExact(value):
-        return add_copy(request, PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value))
+        return add_bytes(request, PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value), borrow)
 
     cdef uint8_t *text = <uint8_t *>rs_arena_alloc(&request.arena, RS_NUMBER_ROOM)
     cdef int overflow
@@ -153,7 +185,7 @@ cdef inline bint add_simple(Request request, PyObject *value) noexcept:
     return False
 
 
-cdef inline int add_simple_items(Request request, mapping, bint keys, bint values) except -1:
+cdef inline int add_simple_items(Request request, mapping, int what) except -1:
     """Add all of a plain dict of simple values and return True, or else add nothing."""
     cdef size_t start = request.arguments.size
     cdef Py_ssize_t left, position = 0
@@ -165,7 +197,8 @@ cdef inline int add_simple_items(Request request, mapping, bint keys, bint value
         left = PyDict_GET_SIZE(mapping)
         while left and PyDict_Next(mapping, &position, &key, &value):
             left -= 1
-            if keys and not add_simple(request, key) or values and not add_simple(request, value):
+            if (what & KEYS and not add_simple(request, key, what & BORROWED)
+                    or what & VALUES and not add_simple(request, value, what & BORROWED)):
                 request.arguments.size = start
                 return False
     return True

@@ -57,6 +57,7 @@ def kinds(dataset: Dataset, size: int) -> Iterator[Data]:
     yield generated("20 fields", lambda: mixed(20))
     yield generated("200 fields", lambda: mixed(200))
     yield generated("new names", lambda: {rng.randbytes(6).hex(): i for i in range(5)})
+    yield generated("not ASCII", lambda: {name: f"Grüße, {prose(20)} 你好" for name in "abcd"})
     yield generated("300 B of text", lambda: {"v": prose(300)})
     yield generated("4 KB of binary", lambda: {"v": rng.randbytes(4000)})
     yield generated("64 KB, repetitive", lambda: {"v": prose(1000) * 64})

@@ -43,8 +43,9 @@ def bare(case: Case, results: Sequence[Any], sync: str | None) -> Iterator[Calla
 
 
 def _packed(result: Any) -> bytes:
-    if hasattr(result, "__arrow_c_stream__"):  # columns, whose buffers are one copy
+    if hasattr(result, "__arrow_c_stream__"):  # columns, each of which is a name and one copy
         import pyarrow as pa
 
-        result = bytes(pa.table(result).nbytes)
+        table = pa.table(result)
+        result = {name: bytes(table[name].nbytes) for name in table.column_names}
     return marshal.dumps(result)
