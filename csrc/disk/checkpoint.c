@@ -12,11 +12,13 @@ static uint64_t padded(uint64_t size) {
 }
 
 static bool parse_table(rs_parser *in, rs_buf *listings) {
-    uint64_t previous = 0;
+    uint64_t previous = 0, room = 1ull << 46; /* no process could map more, and map it anew */
     for (uint64_t left = rs_get_varint(in); left; left--) {
         rs_segment_listing listing = {.number = rs_get_varint(in)};
         listing.size = rs_get_varint(in);
-        if (listing.number <= previous || listing.size < RS_HEADER_SIZE) return false;
+        if (listing.number <= previous || listing.size < RS_HEADER_SIZE || listing.size > room)
+            return false;
+        room -= listing.size;
         previous = listing.number;
         rs_put_bytes(listings, &listing, sizeof listing);
     }

@@ -516,6 +516,8 @@ static rs_status map_node(applier *a) {
     if (!a->segments || index >= a->segments->count || count > RS_NODE_ENTRIES ||
         !get_live(in, &info, dead, &live) || !rs_id_less(stream->last_id, live.first))
         return malformed(a);
+    /* A snapshot sets retention last. Counting bytes now would read a node that nobody checked. */
+    if (stream->log.counts_bytes) return malformed(a);
     rs_segment *segment = a->segments->items[index];
     if (offset > segment->map.size || size > segment->map.size - offset) return malformed(a);
 

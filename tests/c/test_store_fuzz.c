@@ -2,6 +2,9 @@
 #include "../fuzz/fuzz_store.c"
 #include "../fuzz/replay.h"
 
+enum { SEGMENT_NUMBER = 2 };
+static const rs_limits BYTE_LIMIT = {RS_NO_LIMIT, RS_NO_LIMIT, 1000, RS_UNACKED_KEEP};
+
 static void test_samples_and_their_mutations(void) {
     try_samples(30, 8);
 }
@@ -19,42 +22,63 @@ static rs_buf make_node(uint32_t error, rs_sealed_info *info) {
     return node;
 }
 
-/* A store of that node, whose checkpoint maps it as `info` after the records `before`. */
-static void try_store_of(rs_slice node, rs_sealed_info info, rs_slice before, rs_slice after) {
-    rs_buf input = {0}, body = {0};
-    put_step(&input, NODE, node);
-    put_numbered_step(&input, SEGMENT, 2, (rs_slice){0});
-    rs_put_varint(&body, 1);
-    rs_put_varint(&body, 2);
-    rs_put_varint(&body, RS_HEADER_SIZE + node.size);
-    rs_record_text(&body, RS_NEW_STREAM, text("s"));
-    rs_put_bytes(&body, before.data, before.size);
-    rs_block block = {.is_sealed = true, .sealed = {.bytes = node, .info = info}};
-    rs_node mapped = {.block = &block, .live = rs_all_live(&info)};
-    rs_record_map_node(&body, &mapped, (rs_location){0, RS_HEADER_SIZE});
-    rs_put_bytes(&body, after.data, after.size);
-    put_numbered_step(&input, CHECKPOINT, 1, rs_buf_slice(&body));
-    put_numbered_step(&input, JOURNAL, 1, (rs_slice){0});
-    try_input(rs_buf_slice(&input));
-    rs_buf_free(&body);
-    rs_buf_free(&input);
+/* The start of a checkpoint that lists one segment, and has a stream in focus. */
+static void put_listing(rs_buf *body, uint64_t segment_size) {
+    rs_put_varint(body, 1);
+    rs_put_varint(body, SEGMENT_NUMBER);
+    rs_put_varint(body, segment_size);
+    rs_record_text(body, RS_NEW_STREAM, text("s"));
+}
+
+/* Ends the input with that checkpoint and an empty journal, tries it, and frees both. */
+static void try_checkpoint(rs_buf *input, rs_buf *body) {
+    put_numbered_step(input, CHECKPOINT, 1, rs_buf_slice(body));
+    put_numbered_step(input, JOURNAL, 1, (rs_slice){0});
+    try_input(rs_buf_slice(input));
+    rs_buf_free(body);
+    rs_buf_free(input);
 }
 
 static void test_a_node_of_another_size_than_is_said_counts_as_damage(void) {
-    rs_buf limit = {0};
-    rs_record_set_retention(&limit, &(rs_limits){RS_NO_LIMIT, RS_NO_LIMIT, 1000, RS_UNACKED_KEEP});
     for (uint32_t in_node = 0; in_node < 2; in_node++) {
-        rs_sealed_info info;
-        rs_buf node = make_node(in_node, &info);
-        info.raw_bytes += !in_node;
-        try_store_of(rs_buf_slice(&node), info, (rs_slice){0}, rs_buf_slice(&limit));
+        rs_block block = {.is_sealed = true};
+        rs_buf input = {0}, body = {0}, node = make_node(in_node, &block.sealed.info);
+        block.sealed.info.raw_bytes += !in_node;
+        block.sealed.bytes = rs_buf_slice(&node);
+        put_step(&input, NODE, block.sealed.bytes);
+        put_numbered_step(&input, SEGMENT, SEGMENT_NUMBER, (rs_slice){0});
+        put_listing(&body, RS_HEADER_SIZE + node.size);
+        rs_node mapped = {.block = &block, .live = rs_all_live(&block.sealed.info)};
+        rs_record_map_node(&body, &mapped, (rs_location){0, RS_HEADER_SIZE});
+        rs_record_set_retention(&body, &BYTE_LIMIT);
+        try_checkpoint(&input, &body);
         rs_buf_free(&node);
     }
-    rs_buf_free(&limit);
+}
+
+static void test_a_checkpoint_cannot_have_a_node_read_before_it_is_checked(void) {
+    rs_buf input = {0}, body = {0};
+    put_listing(&body, 1 << 20);
+    rs_record_set_retention(&body, &BYTE_LIMIT);
+    rs_sealed_info info = {2, {5, 0}, {6, 0}, 4};
+    rs_block block = {.is_sealed = true, .sealed = {.bytes.size = 100, .info = info}};
+    rs_node half_live = {.block = &block, .live = {info.last, info.last, NULL, 1, 2, 1}};
+    rs_record_map_node(&body, &half_live, (rs_location){0, 1 << 19});
+    try_checkpoint(&input, &body);
+}
+
+static void test_a_segment_of_any_listed_size_counts_as_damage(void) {
+    for (unsigned bits = 33; bits < 64; bits += 15) {
+        rs_buf input = {0}, body = {0};
+        put_listing(&body, 1ull << bits);
+        try_checkpoint(&input, &body);
+    }
 }
 
 int main(void) {
     RUN(test_samples_and_their_mutations);
     RUN(test_a_node_of_another_size_than_is_said_counts_as_damage);
+    RUN(test_a_checkpoint_cannot_have_a_node_read_before_it_is_checked);
+    RUN(test_a_segment_of_any_listed_size_counts_as_damage);
     return 0;
 }
