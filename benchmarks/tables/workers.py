@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
 from importlib.util import find_spec
+from itertools import cycle
 from typing import Any
 
 import rstream
@@ -18,6 +19,8 @@ from benchmarks.tables.base import Plan, Table
 from benchmarks.work import JOBS, SETTLE_SECONDS, Job, alternate, discard, expect
 
 FASTSTREAM_SHARE = 20  # it is slow, so it gets this fraction of the entries
+PARTITIONS = 64
+PARTITIONED_SHARE = 10  # each entry is acked before the next of its partition starts
 TARGETS = {"redis": 1.5, "FastStream": 20}
 
 
@@ -51,6 +54,39 @@ class RunWorker(Drain):
 
         handler = awaited if self.is_async else plain
         rstream.Worker(self.peer.client, STREAM, GROUP, handler).run(until_idle=True)
+
+
+class RunPartitioned(Job):
+    """Spreads the events over `keys` of the partitions."""
+
+    peer: RedisApiPeer
+
+    def __init__(self, peer: RedisApiPeer, events: Sequence[Event], keys: int) -> None:
+        super().__init__(peer, events)
+        self.partitioned = rstream.Partitioned(peer.client, f"of {keys}", PARTITIONS)
+        self.streams = self.partitioned.streams[:keys]
+
+    def set_up(self) -> None:
+        pipeline = self.peer.client.pipeline(transaction=False)
+        pipeline.delete(*self.streams)
+        for number, (event, stream) in enumerate(zip(self.events, cycle(self.streams)), 1):
+            pipeline.xadd(stream, event, id=number)
+        pipeline.execute()
+
+    def run(self, sink: Sink) -> None:
+        def handle(message: rstream.Message) -> None:
+            if sink is not discard:
+                sink([(message.id, message.fields)])
+
+        rstream.Worker(self.peer.client, self.partitioned, GROUP, handle).run(until_idle=True)
+
+    def check(self) -> None:
+        groups = [self.peer.client.xinfo_groups(stream)[0] for stream in self.streams]
+        expect("entries read", sum(g["entries-read"] or 0 for g in groups), len(self.events))
+        expect("entries pending", sum(g["pending"] for g in groups), 0)
+
+    def compare(self, entries: Sequence[Entry]) -> None:
+        super().compare(sorted(entries, key=lambda entry: int(entry[0].partition(b"-")[0])))
 
 
 class RunFastStream(Drain):
@@ -108,16 +144,23 @@ def measure(plan: Plan) -> Iterator[Comparison]:
             print("FastStream is LEFT OUT: install faststream")
         time.sleep(SETTLE_SECONDS)
 
+        columns = {"rstream": "rstream", "redis": "Worker on Redis"}
+        hosts = {column: peers[name] for name, column in columns.items() if name in peers}
         for row, label in ("worker", "Worker, plain handler"), ("worker-async", "async handler"):
             if row not in plan.rows:
                 continue
             jobs: dict[str, Job] = {
-                column: RunWorker(peers[name], events, is_async=row == "worker-async")
-                for name, column in (("rstream", "rstream"), ("redis", "Worker on Redis"))
-                if name in peers
+                column: RunWorker(peer, events, is_async=row == "worker-async")
+                for column, peer in hosts.items()
             }
             samples = alternate(jobs | rivals, plan.rounds)
             yield Comparison(label, "ns", samples, TARGETS)
+
+        for keys in (PARTITIONS, 1) if "worker-partitioned" in plan.rows else ():
+            few = events[: -(-len(events) // PARTITIONED_SHARE)]
+            jobs = {column: RunPartitioned(peer, few, keys) for column, peer in hosts.items()}
+            label = f"{keys} of {PARTITIONS} partitions busy"
+            yield Comparison(label, "ns", alternate(jobs, plan.rounds))
 
 
 TABLE = Table(
@@ -127,9 +170,9 @@ TABLE = Table(
         "that reads and acks, with no handler, ownership check or recovery. FastStream runs on "
         "Redis with its logging and argument validation off, on a twentieth of the entries; it "
         "acks each message by a call of its own. Its times and a Worker's include starting and "
-        "stopping."
+        "stopping. Partitions get a tenth of the entries."
     ),
-    rows=("worker", "worker-async"),
+    rows=("worker", "worker-async", "worker-partitioned"),
     entries=100_000,
     measure=measure,
 )

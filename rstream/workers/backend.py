@@ -19,6 +19,7 @@ from rstream.workers.message import Output, encode, show
 
 Id = Any  # as the client returns it: bytes, or str with decode_responses
 Entry = tuple[Id, dict[Any, Any]]
+Outputs = Mapping[Id, Sequence[Output]]
 
 KEEP_COUNT = -1
 CLUSTER_SLOTS = 16384
@@ -187,17 +188,22 @@ class Backend:
         group: Group,
         owner: bytes,
         ids: Collection[Id],
-        outputs: Mapping[Id, Sequence[Output]] | None = None,
+        outputs: Outputs | None = None,
     ) -> list[Id]:
         """Ack what `owner` holds of `ids`, adding the outputs of those. Return the other IDs."""
-        arguments = [owner, 0, len(ids), *ids]
-        targets = set()
-        for id, its_outputs in (outputs or {}).items():
-            for target, fields in its_outputs:
-                targets.add(target)
-                arguments += id, target, len(fields), *chain.from_iterable(fields.items())
-        lost: list[Id] = self._settle("ACK", group, arguments, targets)
+        lost: list[Id] = self._settle("ACK", group, *_ack_arguments(owner, ids, outputs or {}))
         return lost
+
+    def ack_each(
+        self, owner: bytes, acks: Iterable[tuple[Group, Collection[Id], Outputs]]
+    ) -> list[list[Id] | None]:
+        """Do several `ack`s in one pipeline. None stands for a refusal. Not for a cluster."""
+        with self.client.pipeline(transaction=False) as pipeline:
+            for group, ids, outputs in acks:
+                command = self._command("ACK", group, *_ack_arguments(owner, ids, outputs))
+                pipeline.execute_command(*command)
+            replies = pipeline.execute(raise_on_error=False)
+        return [None if isinstance(reply, Exception) else reply for reply in replies]
 
     def transfer(
         self,
@@ -236,18 +242,23 @@ class Backend:
     def _settle(
         self, verb: str, group: Group, arguments: list[Any], other_keys: Collection[bytes] = ()
     ) -> Any:
-        for key in other_keys:
-            self.require_same_slot(group.stream, key)
-        if self._is_native:
-            return self.client.execute_command("RS.SETTLE", verb, *group, *arguments)
-        source, digest = self._script
-        call = 1 + len(other_keys), group.stream, *other_keys, verb, *group, *arguments
+        command = self._command(verb, group, arguments, other_keys)
         try:
-            return self.client.evalsha(digest, *call)
+            return self.client.execute_command(*command)
         except Exception as error:
             if not _is_from_redis_py(error, "NoScriptError"):
                 raise
-        return self.client.eval(source, *call)  # which also teaches it to the node that lacked it
+        return self.client.eval(self._script[0], *command[2:])  # and the node learns the script
+
+    def _command(
+        self, verb: str, group: Group, arguments: list[Any], other_keys: Collection[bytes]
+    ) -> tuple[Any, ...]:
+        for key in other_keys:
+            self.require_same_slot(group.stream, key)
+        if self._is_native:
+            return "RS.SETTLE", verb, *group, *arguments
+        keys = group.stream, *other_keys
+        return "EVALSHA", self._script[1], len(keys), *keys, verb, *group, *arguments
 
     @cached_property
     def _script(self) -> tuple[bytes, str]:
@@ -264,6 +275,19 @@ class Backend:
                 raise
             return "wrong number of arguments" in str(error)
         return False
+
+
+def _ack_arguments(
+    owner: bytes, ids: Collection[Id], outputs: Outputs
+) -> tuple[list[Any], set[bytes]]:
+    """Return them, and the streams that they add to."""
+    arguments = [owner, 0, len(ids), *ids]
+    targets = set()
+    for id, its_outputs in outputs.items():
+        for target, fields in its_outputs:
+            targets.add(target)
+            arguments += id, target, len(fields), *chain.from_iterable(fields.items())
+    return arguments, targets
 
 
 def _hash_tag(key: bytes) -> bytes:

@@ -80,7 +80,7 @@ class Consumer:
         self._lock = threading.Lock()
         self._seeking = threading.Lock()  # one runner looks for work, and the others wait for it
         self._error: BaseException | None = None
-        self._renew_at = self._deal_at = self._tidy_at = self._resume_at = 0.0
+        self._chores_at = self._renew_at = self._deal_at = self._tidy_at = self._resume_at = 0.0
         self._pause = FIRST_PAUSE
         self._group_is_missing = self._is_broken = False
         self._listener = ThreadPoolExecutor(1, "rstream-listener")
@@ -124,6 +124,11 @@ class Consumer:
             raise self._error
 
     def _find_job(self) -> Job | None:
+        # The chores visit every partition, and each entry of a partition waits for an ack.
+        if self._roster is not None and monotonic() < self._chores_at:
+            self._record()
+            if (job := self.schedule.take()) is not None:
+                return job
         self._do_chores()
         if (job := self.schedule.take() or self._begin_claim()) is not None:
             return job
@@ -220,10 +225,8 @@ class Consumer:
             self._renew(now)
         if self.schedule.stopping or (self._roster is not None and now >= self._deal_at):
             self._deal(now)
+        self._record()
         for lane in self._lanes:
-            if lane.can_record():
-                self._ledger.record(lane)
-                self.schedule.announce()
             if not lane.assigned and (lane.fresh or lane.claims):
                 self._ledger.hand_back(lane)
             if not lane.has_room():
@@ -234,6 +237,12 @@ class Consumer:
             for group in self._groups:
                 self._recovery.tidy(group)
             self._tidy_at = now + min(TIDY, self._options.claim_after)
+        self._chores_at = now + TICK
+
+    def _record(self) -> None:
+        if lanes := self.schedule.with_outcomes():
+            self._ledger.record_all(lanes)
+            self.schedule.announce()
 
     def _create_groups(self) -> None:
         for group in self._groups:

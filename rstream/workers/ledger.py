@@ -102,6 +102,30 @@ class Ledger:
 
     # ---- Ending ----
 
+    def record_all(self, lanes: list[Lane]) -> None:
+        """Do as `record` for each, with one round trip and one sync for their plain successes."""
+        if len(lanes) > 1 and not (self._backend.is_cluster or self._schedule.isolated):
+            self._ack_together([lane for lane in lanes if not (lane.alone or lane.record_at)])
+        for lane in lanes:
+            if lane.can_record():
+                self.record(lane)
+
+    def _ack_together(self, lanes: list[Lane]) -> None:
+        """Whatever is refused stays in its lane."""
+        left = {lane: self._schedule.successes(lane, _MOST_IDS) for lane in lanes}
+        asked = [(lane, messages) for lane, messages in left.items() if messages]
+        try:
+            acks = [(lane.group, _ids_of(each), _outputs_of(each)) for lane, each in asked]
+            replies = self._backend.ack_each(self._me.name, acks)
+            for (lane, messages), lost in zip(asked, replies, strict=True):
+                if lost is not None:
+                    del left[lane]
+                    _warn_of_lost(lane, lost)
+                    self._let_go(lane, _ids_of(messages))
+        finally:
+            for lane, messages in left.items():
+                self._schedule.restore(lane, messages, [])
+
     def record(self, lane: Lane) -> None:
         """Write down how the finished handlers ended."""
         ends_isolation = self._schedule.isolated is lane and not self._schedule.running
@@ -151,12 +175,10 @@ class Ledger:
             del messages[0]
 
     def _ack(self, lane: Lane, messages: list[Message]) -> None:
-        ids = [message.id for message in messages]
-        outputs = {message.id: message._outputs for message in messages if message._outputs}
+        ids, outputs = _ids_of(messages), _outputs_of(messages)
         for owner, owned in self._by_owner(lane, ids):
             its_outputs = {id: outputs[id] for id in owned if id in outputs} if outputs else None
-            if lost := self._backend.ack(lane.group, owner, owned, its_outputs):
-                log.warning("%s: handled, but no longer this worker's to ack", describe(lane, lost))
+            _warn_of_lost(lane, self._backend.ack(lane.group, owner, owned, its_outputs))
         self._let_go(lane, ids)
 
     def _record_failure(self, lane: Lane, failure: Failure) -> None:
@@ -278,6 +300,19 @@ def describe(lane: Lane, ids: Sequence[Id] = ()) -> str:
     if len(ids) > _MOST_SHOWN:
         words.append(f"and {len(ids) - _MOST_SHOWN} more")
     return " ".join(words)
+
+
+def _ids_of(messages: list[Message]) -> list[Id]:
+    return [message.id for message in messages]
+
+
+def _outputs_of(messages: list[Message]) -> dict[Id, list[Output]]:
+    return {message.id: message._outputs for message in messages if message._outputs}
+
+
+def _warn_of_lost(lane: Lane, ids: list[Id]) -> None:
+    if ids:
+        log.warning("%s: handled, but no longer this worker's to ack", describe(lane, ids))
 
 
 def _dead_letter(lane: Lane, failure: Failure, own: dict[bytes, bytes]) -> Output:

@@ -60,6 +60,7 @@ class Lane:
     succeeded: list[Message] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
     started: int = 0  # messages that are running, or whose outcome is not yet recorded
+    has_turn: bool = True
 
     # Guarded by the consumer's lock.
     assigned: bool = True
@@ -91,7 +92,7 @@ class Schedule:
         self.running = 0
         self._options = options
         self._lanes = tuple(lanes)
-        self._turns = deque(self._lanes)  # the same, with the next to be served first
+        self._turns = deque(self._lanes)  # the next to be served first. Idle partitions drop out.
         is_simple = not (self._lanes[0].ordered or options.batch)
         self._only_lane = self._lanes[0] if is_simple else None  # it has no turns to take
         self._lane_of = {lane.key: lane for lane in self._turns}
@@ -113,8 +114,11 @@ class Schedule:
                 lane.started += 1
                 return lane.fresh.popleft()
             turns = self._turns
-            for _ in self._lanes:
+            for _ in range(len(turns)):
                 lane = turns[0]
+                if lane.ordered and not (lane.fresh or lane.started or lane.claims):
+                    turns.popleft().has_turn = False
+                    continue
                 is_free = not (lane.ordered and lane.started)
                 if lane.sweep_below or (is_free and lane.claims and lane.next_due <= now):
                     return None
@@ -143,7 +147,7 @@ class Schedule:
                     continue
                 claim = lane.claims[0][1]
                 if claim.suspect and (
-                    self.running or any(each.can_record() for each in self._turns)
+                    self.running or any(each.can_record() for each in self._lanes)
                 ):
                     return None
                 heapq.heappop(lane.claims)
@@ -200,6 +204,7 @@ class Schedule:
         with self._lock:
             lane.held.update([id for id, _ in entries])
             lane.fresh += messages
+            self._give_turn(lane)
 
     def add_claims(self, lane: Lane, claims: Iterable[Claim]) -> None:
         with self._lock:
@@ -208,6 +213,16 @@ class Schedule:
                 rank = position if lane.ordered else (claim.due, *position)
                 lane.held.add(claim.id)
                 heapq.heappush(lane.claims, (rank, claim))
+            self._give_turn(lane)
+
+    def _give_turn(self, lane: Lane) -> None:
+        if not lane.has_turn:
+            lane.has_turn = True
+            self._turns.append(lane)
+
+    def with_outcomes(self) -> list[Lane]:
+        with self._lock:
+            return [lane for lane in self._turns if lane.can_record()]
 
     def outcomes(self, lane: Lane) -> tuple[list[Message], list[Failure]]:
         """Remove the outcomes. Each is then given to `recorded` or `restore`."""
@@ -215,6 +230,12 @@ class Schedule:
             outcomes = lane.succeeded, lane.failed
             lane.succeeded, lane.failed = [], []
             return outcomes
+
+    def successes(self, lane: Lane, most: int) -> list[Message]:
+        """The same for the first of those that succeeded."""
+        with self._lock:
+            taken, lane.succeeded = lane.succeeded[:most], lane.succeeded[most:]
+            return taken
 
     def restore(self, lane: Lane, succeeded: list[Message], failed: list[Failure]) -> None:
         with self._lock:

@@ -8,11 +8,13 @@ import zlib
 from collections import defaultdict
 
 import pytest
+import redis
 
 import rstream
 import rstream.asyncio
+from rstream.monitoring import Sampler
 from support.waiting import PATIENCE, wait_until
-from support.workers import DEAD, GROUP, LOG, OUT, STREAM, forward, number
+from support.workers import DEAD, GROUP, LOG, OUT, STREAM, Spy, forward, number
 
 KEYS = 8
 
@@ -165,3 +167,57 @@ def test_dead_letters_of_all_partitions_are_sent_back(bench):
     assert rstream.retry_dead_letters(bench.client, orders) == 16
     bench.drain(seen.append, orders)
     assert by_key(map(number, seen)) == by_key(range(16))
+
+
+def test_partitions_share_the_sync_of_their_acks(open_store, store_path):
+    store = open_store(store_path)
+    orders = rstream.Partitioned(store, STREAM, partitions=8)
+    for stream in orders.streams:
+        store.xadd_many(stream, [{"n": 1}] * 50)
+    syncs_seen = []
+
+    def handle(message):
+        syncs_seen.append(Sampler(store).sample().storage.syncs)
+
+    rstream.Worker(store, orders, GROUP, handle).run(until_idle=True)
+    assert len(syncs_seen) == 400
+    assert 50 <= len(set(syncs_seen)) <= 200
+
+
+def test_output_refused_in_one_partition_spares_those_acked_with_it(bench):
+    orders = rstream.Partitioned(bench.client, "{s}", partitions=4)
+    bench.client.xadd("{s}:spent", {"n": 0}, id=f"{2**64 - 1}-{2**64 - 1}")
+    fill(orders, 40)
+
+    def handle(message):
+        message.emit("{s}:spent" if number(message) == 17 else "{s}:out", message.fields)
+
+    bench.worker(handle, orders, max_attempts=1, dead_letter="{s}:dead").run(until_idle=True)
+    emitted = [int(fields[b"n"]) for _, fields in bench.client.xrange("{s}:out")]
+    assert by_key(emitted) == by_key(n for n in range(40) if n != 17)
+    assert bench.client.xlen("{s}:dead") == 1
+
+
+@pytest.mark.parametrize("is_run", [False, True], ids=["request", "reply"])
+def test_acks_sent_together_take_effect_once_though_some_are_lost(make_bench, is_run):
+    bench = make_bench("redis")
+    orders = rstream.Partitioned(bench.client, STREAM, partitions=4)
+    fill(orders, 40)
+    tries = itertools.count(1)
+
+    def flaky(name, args, call):
+        def execute(**options):
+            if next(tries) % 3:
+                return send(**options)
+            if is_run:
+                send(**options)
+            raise redis.ConnectionError("lost")
+
+        result = call()
+        if name == "pipeline":
+            send, result.execute = result.execute, execute
+        return result
+
+    bench.worker(forward, orders, client=Spy(bench.client, flaky)).run(until_idle=True)
+    assert by_key(bench.numbers(OUT)) == by_key(range(40))
+    assert next(tries) > 3

@@ -94,9 +94,9 @@ def test_native_command_is_chosen_by_asking_and_not_by_the_clients_type(bench, k
 
     def note(name, args, call):
         if "ACK" in args:
-            methods.add(name)
+            methods.add(args[0] if name == "execute_command" else name)
         return call()
 
     bench.drain(forward, client=Spy(bench.client, note))
-    assert methods - {"eval"} == {"evalsha" if kind in ("redis", "cluster") else "execute_command"}
+    assert methods - {"eval"} == {"EVALSHA" if kind in ("redis", "cluster") else "RS.SETTLE"}
     assert bench.client.xpending(STREAM, GROUP)["pending"] == 0
