@@ -10,6 +10,7 @@ import rstream
 from benchmarks.report import Comparison
 from benchmarks.tables.base import Plan, Table
 from rstream.monitoring import Sampler
+from rstream.monitoring.collector import exposition
 
 BATCH = 1_000_000
 ENTRIES_PER_PENDING = 10
@@ -50,6 +51,7 @@ def costs(store: Any, lag: int, label: str, rounds: int) -> Iterator[Comparison]
     assert sum(stream.groups[0].least_lag for stream in sample().streams.values()) == lag
     for name, call, most in (
         ("sample", sample, 1000),
+        ("scrape", lambda: b"".join(exposition(sample())), None),
         ("one call", lambda: store.execute_command("RS.SURVEY", 0), 5),
         ("INFO", store.info, 5),
     ):
@@ -76,7 +78,8 @@ TABLE = Table(
         "CPU time of the calling thread, on a store in memory that has no other user. A sample is "
         "many calls, and other threads run between them. The long stream's group is behind by all "
         "of it. Pending entries were delivered one at a time to two consumers in turn, their most "
-        "costly form. Each of the many streams has a group and a consumer."
+        "costly form. Each of the many streams has a group and a consumer. A scrape is a sample "
+        "and its metrics as text."
     ),
     rows=("monitoring",),
     entries=50_000_000,
