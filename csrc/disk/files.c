@@ -49,6 +49,8 @@ rs_status rs_header_read(const rs_file *file, rs_file_kind kind, uint64_t at, rs
         return rs_fail(err, RS_IO,
                        "%s/%s has format version %u, and this rstream reads version %d; upgrade it",
                        file->dir->path, file->name, version, RS_FORMAT_VERSION);
+    if (!rs_load64(bytes + NUMBER_AT))
+        return rs_os_damage(file, at + NUMBER_AT, "no file has the number 0", err);
     *out = (rs_header){kind, rs_load64(bytes + STORE_AT), rs_load64(bytes + NUMBER_AT)};
     return RS_OK;
 }

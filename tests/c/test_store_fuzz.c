@@ -75,10 +75,19 @@ static void test_a_segment_of_any_listed_size_counts_as_damage(void) {
     }
 }
 
+static void test_a_checkpoint_that_names_no_journal_counts_as_damage(void) {
+    rs_buf input = {0};
+    put_numbered_step(&input, CHECKPOINT, 0, (rs_slice){(const uint8_t[]){0}, 1});
+    put_numbered_step(&input, JOURNAL, 1, (rs_slice){0});
+    try_input(rs_buf_slice(&input));
+    rs_buf_free(&input);
+}
+
 int main(void) {
     RUN(test_samples_and_their_mutations);
     RUN(test_a_node_of_another_size_than_is_said_counts_as_damage);
     RUN(test_a_checkpoint_cannot_have_a_node_read_before_it_is_checked);
     RUN(test_a_segment_of_any_listed_size_counts_as_damage);
+    RUN(test_a_checkpoint_that_names_no_journal_counts_as_damage);
     return 0;
 }

@@ -140,7 +140,7 @@ static void take_step(builder *b, rs_parser in) {
     uint16_t number = (uint16_t)rs_get_varint(&in);
     if (kind == SEGMENT) write_segment(b, number, rest_of(&in));
     if (kind == CHECKPOINT) write_checkpoint(b, number, rest_of(&in));
-    if (kind == JOURNAL) begin_journal(b, number);
+    if (kind == JOURNAL && number) begin_journal(b, number);
     if (!b->latest.dir) return;
     if (kind == CUT) CHECK_OK(rs_os_truncate(&b->latest, b->base + number, &err), &err);
     if (kind == OVERWRITE)
