@@ -54,8 +54,6 @@ def find_leaks(use, arguments):
     }
     if SEES_C_HEAP:
         gauges["bytes of C heap"] = _heap_bytes
-    if hasattr(sys, "gettotalrefcount"):
-        gauges["references"] = sys.gettotalrefcount
     # An array holds no objects, so that one reading does not show in the next.
     readings = [array("q", [0] * MOST_ROUNDS) for _ in gauges]
 
