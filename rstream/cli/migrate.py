@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 import click
 
 from rstream.cli.addresses import open_address
+from rstream.cli.garbage import collect_garbage_rarely
 from rstream.cli.output import say, warn
 from rstream.cli.progress import progress_bar
 from rstream.cli.replies import as_json
@@ -39,6 +40,7 @@ def migrate(
       rstream migrate events redis+cluster://a,b,c --leave-behind retention
       rstream migrate events redis://standby --follow
     """
+    collect_garbage_rarely()
     if os.path.realpath(source) == os.path.realpath(target):
         raise click.UsageError("FROM and TO are the same")
     with ExitStack() as stack:
