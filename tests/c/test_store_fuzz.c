@@ -45,6 +45,7 @@ static void test_a_node_of_another_size_than_is_said_counts_as_damage(void) {
         rs_buf input = {0}, body = {0}, node = make_node(in_node, &block.sealed.info);
         block.sealed.info.raw_bytes += !in_node;
         block.sealed.bytes = rs_buf_slice(&node);
+        CHECK(rs_block_verify(&block, &err) == (in_node ? RS_OK : RS_CORRUPT));
         put_step(&input, NODE, block.sealed.bytes);
         put_numbered_step(&input, SEGMENT, SEGMENT_NUMBER, (rs_slice){0});
         put_listing(&body, RS_HEADER_SIZE + node.size);
