@@ -40,6 +40,7 @@ modules = cythonize(
         "auto_pickle": False,
         "autotestdict": False,
         "cdivision": True,
+        "freethreading_compatible": True,
         # Plain method descriptors, which the interpreter calls fastest, with their signatures.
         "binding": False,
         "embedsignature": True,

@@ -32,6 +32,23 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: .ci/run
 
+  free-threaded:
+    name: Free-threaded Python
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.14t"
+      - run: sudo apt-get update && sudo apt-get install --yes redis-server
+      # Not the `dev` extra: importing hiredis or DuckDB turns the GIL on, and polars has no wheel.
+      - run: pip install --editable '.[all]' hypothesis psutil pytest pytest-timeout
+      - run: >-
+          pytest tests/test_threads.py tests/test_runtime.py tests/test_blocking.py
+          tests/test_pipeline.py tests/test_asyncio.py tests/clients/test_embedded_connection.py
+          tests/storage tests/workers
+
   package:
     name: Source archive and wheel
     runs-on: ubuntu-24.04
