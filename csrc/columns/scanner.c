@@ -190,6 +190,12 @@ static bool match_holders(rs_scanner *scanner, const uint16_t *holders, uint32_t
     const rs_subset entries = scanner->entries;
     uint16_t *rows = allocate(scanner, 2 * count, sizeof *rows);
     if (!rows) return false;
+    if (entries.count == rs_unpacker_envelope(scanner->unpacker)->info.count) {
+        memcpy(rows, holders, count * sizeof *rows); /* each entry is a row */
+        field->rows = (rs_subset){.count = count, .list = rows};
+        field->values.which = (rs_subset){.count = count};
+        return true;
+    }
     uint16_t *places = rows + count;
     uint32_t found = 0;
     for (uint32_t place = 0, row = 0; place < count; place++) {
