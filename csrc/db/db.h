@@ -40,10 +40,11 @@ typedef struct rs_job {
 
     struct {
         bool standing, served;
+        _Atomic uint32_t turn;
         rs_status outcome;
         rs_error *err;
         struct rs_job *previous, *next;
-    } line;             /* private */
+    } line;             /* private; see line.h */
     int64_t full_since; /* private */
 } rs_job;
 
@@ -67,7 +68,7 @@ RS_MUST_CHECK rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err);
 
 /* Sleeps until a blocked job may have something to read, which it returns, or for the time given.
  */
-bool rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds);
+bool rs_db_await(rs_db *db, rs_job *job, int64_t microseconds);
 
 /* The wake slots of any number of blocked jobs that do not stand in line, for one thread to wait on
  * while another changes the set. All zeros is empty. */

@@ -50,7 +50,7 @@ static void in_child(void) {
         rs_db_init_threading(db);
         rs_db_forget_held(db);
         db->reseal = NULL;
-        db->line_first = db->line_last = NULL;
+        db->line = (rs_line){0};
         if (db->memory) db->memory->nodes.resealing = NULL;
         if (!db->disk) continue;
         rs_control_disown(&db->disk->control);

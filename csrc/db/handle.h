@@ -8,7 +8,7 @@
 #define RS_HANDLE_H
 
 #include "base/thread.h"
-#include "db/db.h"
+#include "db/line.h"
 #include "state/reseal.h"
 
 struct rs_db {
@@ -21,8 +21,8 @@ struct rs_db {
     int64_t alarm;        /* the time of the timer that the keeper knows of, or INT64_MAX */
     uint64_t reviewed_at; /* the journal's offset, or the queue's size, at the last review */
     int64_t pause_us;     /* to be served by the next job, while the compactor lags */
-    rs_job *line_first, *line_last; /* see rs_job.stands_in_line */
-    rs_radix held;                  /* of rs_name; see rs_db_hold() */
+    rs_line line;
+    rs_radix held; /* of rs_name; see rs_db_hold() */
     rs_error notice;
     _Atomic bool has_notice;
 

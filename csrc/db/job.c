@@ -138,6 +138,7 @@ static inline rs_status conclude(rs_db *db, rs_status status, aftermath *after) 
     if (txn->changed && commits(status)) {
         rs_state *state = txn->state;
         after->wake_slots |= raise_wake_words(db->shared, state->woken);
+        state->woken = 0;
         if (db->disk) {
             rs_fault("frame written");
             rs_disk_publish(db->disk);
@@ -169,33 +170,25 @@ RS_INLINE rs_status run_rule(rs_db *db, rs_job *job, aftermath *after) {
     return conclude(db, status, after);
 }
 
-static void join_line(rs_db *db, rs_job *job, rs_error *err) {
-    job->line.standing = true;
-    job->line.err = err;
-    job->line.previous = db->line_last;
-    job->line.next = NULL;
-    *(db->line_last ? &db->line_last->line.next : &db->line_first) = job;
-    db->line_last = job;
-}
-
-static void leave_line(rs_db *db, rs_job *job) {
-    rs_job *previous = job->line.previous, *next = job->line.next;
-    *(previous ? &previous->line.next : &db->line_first) = next;
-    *(next ? &next->line.previous : &db->line_last) = previous;
-    job->line.standing = false;
-}
-
-/* Runs the jobs in line that the commit before has news for. Their own threads are woken as well,
- * so one that fails here is simply left to run itself. */
-static void serve_line(rs_db *db, aftermath *after) {
-    for (rs_job *job = db->line_first, *next; job; job = next) {
+/* Runs the jobs in line on those of `slots` that have news, other than `own`, which has just run.
+ */
+static void serve_line(rs_db *db, const rs_job *own, uint64_t slots, aftermath *after) {
+    uint64_t news = rs_line_take_news(&db->line, db->shared, slots);
+    rs_status status = RS_OK;
+    for (rs_job *job = news ? db->line.first : NULL, *next; job; job = next) {
         next = job->line.next;
-        if (!(after->wake_slots >> job->wake_slot & 1)) continue;
-        db->txn.err = job->line.err;
-        rs_status status = run_rule(db, job, after);
-        if (!commits(status)) return;
-        if (status == RS_BLOCKED) continue;
-        leave_line(db, job);
+        if (job == own || !(news >> job->wake_slot & 1)) continue;
+        if (commits(status)) { /* after a failure, each is left to run itself */
+            db->txn.err = job->line.err;
+            status = run_rule(db, job, after);
+        }
+        if (status == RS_BLOCKED) {
+            atomic_fetch_or(job->wake_word, 1);
+            continue;
+        }
+        rs_line_ring(job);
+        if (!commits(status)) continue;
+        rs_line_leave(&db->line, job);
         job->line.served = true;
         job->line.outcome = status;
         job->position = position(db);
@@ -213,10 +206,12 @@ RS_INLINE rs_status work(rs_db *db, rs_job *job, aftermath *after) {
         if (!txn->writer) return RS_NEED_LOCK;
         job->wake_word = &db->shared->wake[job->wake_slot];
         job->wake_value = atomic_fetch_or(job->wake_word, 1) | 1;
-        if (job->stands_in_line && !job->line.standing) join_line(db, job, txn->err);
-    } else if (RS_UNLIKELY(db->line_first) && commits(status)) {
-        if (job->line.standing) leave_line(db, job);
-        if (after->wake_slots) serve_line(db, after);
+        if (job->stands_in_line) rs_line_stand(&db->line, job, txn->err);
+    }
+    if (RS_UNLIKELY(db->line.first) && commits(status)) {
+        uint64_t own_slot = job->line.standing ? 1ull << job->wake_slot : 0;
+        if (own_slot && status != RS_BLOCKED) rs_line_leave(&db->line, job);
+        serve_line(db, job, after->wake_slots | own_slot, after);
     }
     return status;
 }
@@ -315,10 +310,13 @@ rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err) {
     return RS_BUSY;
 }
 
-bool rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds) {
-    _Atomic uint32_t *word = job->wake_word;
-    if (!db->closing) rs_os_wait(word, job->wake_value, RS_MIN(microseconds, RS_LONGEST_WAIT_US));
-    return *word != job->wake_value || db->closing || db->shared->failed;
+bool rs_db_await(rs_db *db, rs_job *job, int64_t microseconds) {
+    _Atomic uint32_t *word = job->wake_word, *turn = &job->line.turn;
+    int64_t most = RS_MIN(microseconds, RS_LONGEST_WAIT_US);
+    uint32_t role = db->closing ? RS_RUNG : *turn;
+    if (role == RS_LEADS) rs_os_wait(word, job->wake_value, most);
+    if (role == RS_FOLLOWS) rs_os_wait(turn, RS_FOLLOWS, most);
+    return *word != job->wake_value || *turn == RS_RUNG || db->closing || db->shared->failed;
 }
 
 uint64_t rs_db_news(const rs_db *db, const rs_watch *watch) {
@@ -343,7 +341,8 @@ bool rs_db_await_news(rs_db *db, const rs_watch *watch) {
 
 bool rs_db_leave_line(rs_db *db, rs_job *job) {
     rs_db_lock(db);
-    if (job->line.standing) leave_line(db, job);
+    if (job->line.standing) rs_line_leave(&db->line, job);
+    job->line.turn = RS_LEADS;
     job->stands_in_line = false;
     rs_db_unlock(db);
     return job->line.served;

@@ -53,7 +53,7 @@ cdef extern from "db/db.h" nogil:
     void rs_db_free(rs_db *db)
     rs_status rs_db_try(rs_db *db, rs_job *job, rs_error *err)
     rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err)
-    bint rs_db_await(rs_db *db, const rs_job *job, int64_t microseconds)
+    bint rs_db_await(rs_db *db, rs_job *job, int64_t microseconds)
     void rs_watch_add(rs_watch *watch, const rs_job *job)
     void rs_watch_remove(rs_watch *watch, uint64_t slots)
     uint64_t rs_db_news(const rs_db *db, const rs_watch *watch)

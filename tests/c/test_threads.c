@@ -304,6 +304,36 @@ static void test_line_is_served_in_order_of_arrival(void) {
     remove_store(PATH);
 }
 
+static void test_first_in_line_serves_the_others_and_wakes_only_its_successor(void) {
+    rs_db *db = open_store(PATH, RS_SYNC_ALWAYS, true),
+          *other = open_store(PATH, RS_SYNC_ALWAYS, false);
+    request line[4];
+    rs_error errors[COUNT_OF(line)], err;
+    for (size_t i = 0; i < COUNT_OF(line); i++) {
+        line[i] = (request){.job = {.run = consume, .stands_in_line = true}, .number = 1};
+        CHECK(run_job(db, &line[i].job, &errors[i]) == RS_BLOCKED);
+    }
+    CHECK_OK(call(other, &(request){.job = {.run = produce}}.job, &err), &err);
+    CHECK(rs_db_await(db, &line[0].job, 0) && run_job(db, &line[0].job, &errors[0]) == RS_OK);
+    CHECK(line[1].job.line.served && line[1].job.line.turn == RS_RUNG);
+    CHECK(line[2].job.line.turn == RS_RUNG && line[3].job.line.turn == RS_FOLLOWS);
+
+    /* The successor gives up, and the last has to watch the shared word itself. */
+    CHECK(!rs_db_leave_line(db, &line[2].job) && line[3].job.line.turn == RS_RUNG);
+    CHECK(run_job(db, &line[3].job, &errors[3]) == RS_BLOCKED);
+    CHECK(line[3].job.line.turn == RS_LEADS && !rs_db_await(db, &line[3].job, 0));
+    CHECK_OK(call(other, &(request){.job = {.run = produce}}.job, &err), &err);
+    CHECK(rs_db_await(db, &line[3].job, 0) && run_job(db, &line[3].job, &errors[3]) == RS_OK);
+
+    for (size_t i = 0; i < COUNT_OF(line); i++) {
+        CHECK(read_reply(&line[i].reply, NULL) == (i != 2));
+        rs_reply_free(&line[i].reply);
+    }
+    rs_db_free(other);
+    rs_db_free(db);
+    remove_store(PATH);
+}
+
 static _Atomic uint64_t frames_written, journal_syncs;
 
 /* The first sync lasts until every writer has its frame in the journal. */
@@ -388,6 +418,7 @@ static void test_nodes_are_sealed_in_the_background(void) {
 
 int main(void) {
     RUN(test_line_is_served_in_order_of_arrival);
+    RUN(test_first_in_line_serves_the_others_and_wakes_only_its_successor);
     RUN(test_writers_share_a_sync);
     RUN(test_timer_fires_with_no_call_to_prompt_it);
     RUN(test_nodes_are_sealed_in_the_background);

@@ -50,7 +50,8 @@ TABLE = Table(
         "alternate between the sizes. Filling, opening and blocked reads count all threads, so "
         "filling includes the sealing and the checkpoints that it causes. The entries are always "
         "the table's own. Growth counts as constant up to 2x, logarithmic up to 3x and linear up "
-        "to 25x, which leaves room for the processor's caches. With few entries it means nothing."
+        "to 25x, which leaves room for the processor's caches. With few entries it means nothing. "
+        "Wide entries cost more a field once their names pass 16 KiB, and once few fit in a node."
     ),
     rows=tuple(ROWS),
     entries=1_000_000,
