@@ -80,10 +80,10 @@ def fill_up(disk, store, producer):
     ("disk_size", "entry_size", "noise", "sync", "least_share"),
     [
         (2 * MB, 500, 1, "always", 0.5),
-        (2 * MB, 3 * KB, 0.25, "never", 1.5),
+        (2 * MB, 3 * KB, 0.1, "never", 3),
         (8 * MB, 100, 1, "everysec", 0.7),
         (8 * MB, 300 * KB, 1, "always", 0.7),
-        (8 * MB, 70 * KB, 0.25, "everysec", 2.5),
+        (8 * MB, 70 * KB, 0.1, "everysec", 5),
         (28 * MB, 2 * KB, 1, "never", 0.9),
     ],
 )
