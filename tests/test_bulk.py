@@ -91,6 +91,13 @@ def test_long_values_read_back_in_their_order(any_store, form, runs):
     assert [fields[b"v"] for _, fields in any_store.xrange("s")] == values
 
 
+def test_long_values_that_shrink_are_compressed_before_they_are_written(any_store):
+    rows = [{"v": b"%d" % n * 50_000} for n in range(10, 50)]
+    any_store.xadd_many("s", rows)
+    assert any_store.memory_usage("s") < 2**20
+    assert [fields[b"v"] for _, fields in any_store.xrange("s")] == [row["v"] for row in rows]
+
+
 def test_no_rows_make_no_stream(store, add):
     assert add(store, 0) == add(store, 0, ids=[]) == []
     assert not store.exists("s")

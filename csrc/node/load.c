@@ -1,5 +1,7 @@
 #include "node/load.h"
 
+enum { LONG_VALUE = 512, MOST_BYTES_UNTRIED = 1 << 20, MOST_BYTES_IN_ROWS = 16 << 20 };
+
 void rs_load_free(rs_load *load) {
     rs_buf_free(&load->drafts);
     rs_buf_free(&load->bytes);
@@ -43,12 +45,19 @@ static rs_status draft_rows(rs_load *load, rs_error *err) {
 }
 
 bool rs_load_keeps_rows(const rs_load *load, uint64_t values, uint64_t bytes) {
-    enum { LONG_VALUE = 512, MOST_BYTES_IN_ROWS = 16 << 20 };
     return !load->drafts.size && bytes >= values * LONG_VALUE && bytes < MOST_BYTES_IN_ROWS;
 }
 
 static bool rows_are_kept(const rs_load *load) {
     return rs_load_keeps_rows(load, load->row_values, load->rows.size);
+}
+
+/* Long values that shrink repay their drafting, in all the copies and writes that follow. */
+static rs_status draft_rows_if_they_shrink(rs_load *load, rs_error *err) {
+    bool shrink;
+    if (!start_sealer(load)) return rs_no_memory(err);
+    RS_TRY(rs_draft_probe(load->sealer, rs_buf_slice(&load->rows), &shrink, err));
+    return shrink ? draft_rows(load, err) : RS_OK;
 }
 
 rs_status rs_load_open_draft(rs_load *load, rs_sealer **sealer, rs_error *err) {
@@ -100,6 +109,7 @@ rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields, r
     }
     RS_TRY(rs_check_entry(fields, size, err));
     rs_buf *rows = &load->rows;
+    bool untried = rows->size < MOST_BYTES_UNTRIED;
     uint8_t *to = rs_buf_reserve(rows, size + (2 * fields + 3) * RS_VARINT_MAX);
     if (!to) return rs_no_memory(err);
 
@@ -118,5 +128,7 @@ rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields, r
     load->row_values += fields;
     bool full = ++load->row_count == RS_NODE_ENTRIES ||
                 (rows->size >= RS_NODE_BYTES && !rows_are_kept(load));
-    return full ? draft_rows(load, err) : RS_OK;
+    if (full) return draft_rows(load, err);
+    return untried && rows->size >= MOST_BYTES_UNTRIED ? draft_rows_if_they_shrink(load, err)
+                                                       : RS_OK;
 }

@@ -4,9 +4,9 @@
  *
  * Entries come as rows or as ready drafts (see codec/draft.h). Rows wait until they fill a node,
  * and are then drafted too. A few at the end stay rows, to join the stream's open node: many small
- * writes must not make many small nodes. So do wide rows that never fill a node, and a
- * moderate load of long values, which drafting would only copy more often. A load that has
- * failed can only be freed. */
+ * writes must not make many small nodes. So do wide rows that never fill a node, and long
+ * values that do not shrink, which drafting would only copy more often. A load that has failed
+ * can only be freed. */
 #ifndef RS_LOAD_H
 #define RS_LOAD_H
 
