@@ -110,6 +110,18 @@ rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
     return status;
 }
 
+rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row) {
+    rs_buf *out = begin(txn, stream, NULL, NULL);
+    const rs_focus *focus = &txn->state->focus;
+    if (!focus->fields || !rs_slice_equal(rs_buf_slice(&focus->names), row->names))
+        rs_record_text(out, RS_USE_NAMES, row->names);
+    uint8_t *to = rs_buf_reserve(out, row->values.size + 3 * RS_VARINT_MAX);
+    if (!to) return rs_no_memory(txn->err);
+    to = rs_write_add(to, RS_ADD, stream->last_id, row->id);
+    out->size = (size_t)(rs_copy(to, row->values.data, row->values.size) - out->data);
+    return finish(txn, true);
+}
+
 rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node) {
     rs_record_text(begin(txn, stream, NULL, NULL), RS_ADD_NODE, node);
     return finish(txn, true);

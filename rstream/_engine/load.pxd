@@ -2,11 +2,12 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from rstream._engine.core cimport rs_buf, rs_error, rs_id, rs_slice, rs_status
+from rstream._engine.core cimport rs_buf, rs_error, rs_id, rs_slice, rs_status, rs_stream, rs_txn
 
 
 cdef extern from "node/load.h" nogil:
     ctypedef struct rs_row:
+        rs_id id
         rs_slice names, values
 
     ctypedef struct rs_sealer:
@@ -19,7 +20,7 @@ cdef extern from "node/load.h" nogil:
     ctypedef struct rs_load:
         uint64_t count, raw_bytes
         rs_buf drafts, bytes, rows
-        uint32_t row_count, most_fields
+        uint32_t row_count
 
     rs_sealer *rs_sealer_new()
     void rs_sealer_free(rs_sealer *sealer)
@@ -29,6 +30,10 @@ cdef extern from "node/load.h" nogil:
     rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields, rs_error *err)
     rs_status rs_load_finish(rs_load *load, rs_error *err)
     void rs_load_next_row(const uint8_t **at, rs_row *row)
+
+
+cdef extern from "db/effect.h" nogil:
+    rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row)
 
 
 cdef extern from "arrow/import_table.h" nogil:

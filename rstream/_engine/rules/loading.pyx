@@ -7,14 +7,13 @@ from libc.stdint cimport UINT64_MAX, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from rstream._engine.core cimport (
-    RS_ID_MIN, RS_NODE_ENTRIES, RS_OK, RS_REFUSED, RS_TRY, rs_arena_alloc, rs_effect_add,
-    rs_effect_add_node, rs_effect_create, rs_effect_reserve, rs_error, rs_fail, rs_id,
-    rs_id_increment, rs_id_less, rs_no_memory, rs_read_string, rs_read_varint, rs_reply_id,
-    rs_retention_admit, rs_slice, rs_status, rs_stream,
+    RS_ID_MIN, RS_NODE_ENTRIES, RS_OK, RS_REFUSED, RS_TRY, rs_arena_alloc, rs_effect_add_node,
+    rs_effect_create, rs_effect_reserve, rs_error, rs_fail, rs_id, rs_id_increment, rs_id_less,
+    rs_no_memory, rs_reply_id, rs_retention_admit, rs_slice, rs_status, rs_stream,
 )
 from rstream._engine.load cimport (
-    rs_draft, rs_draft_stamp, rs_load, rs_load_next_row, rs_row, rs_sealer, rs_sealer_free,
-    rs_sealer_new,
+    rs_draft, rs_draft_stamp, rs_effect_add_row, rs_load, rs_load_next_row, rs_row, rs_sealer,
+    rs_sealer_free, rs_sealer_new,
 )
 from rstream._engine.rules.adding cimport ANY_ID, EXACT_ID, IdForm, choose_id, refuse_exhausted
 from rstream._engine.rules.call cimport Call
@@ -168,24 +167,13 @@ cdef rs_status add_drafts(Call *call, rs_stream *stream, const rs_load *load,
 
 cdef rs_status add_rows(Call *call, rs_stream *stream, const rs_load *load,
                         IdSupply *supply) noexcept nogil:
-    cdef rs_slice *pairs = <rs_slice *>rs_arena_alloc(call.arena,
-                                                      2 * load.most_fields * sizeof(rs_slice))
     cdef const rs_id *ids = take_ids(supply, load.row_count)
     cdef const uint8_t *at = load.rows.data
     cdef rs_row row
     cdef uint32_t i
-    if pairs == NULL:
-        return rs_no_memory(call.err)
     row.names = rs_slice(NULL, 0)
     for i in range(load.row_count):
         rs_load_next_row(&at, &row)
-        RS_TRY(rs_effect_add(call.txn, call.argv[1], &stream, ids[i], pairs, unpack(row, pairs)))
+        row.id = ids[i]
+        RS_TRY(rs_effect_add_row(call.txn, stream, &row))
     return RS_OK
-
-
-cdef inline size_t unpack(rs_row row, rs_slice *pairs) noexcept nogil:
-    cdef size_t i, fields = rs_read_varint(&row.names.data)
-    for i in range(fields):
-        pairs[2 * i] = rs_read_string(&row.names.data)
-        pairs[2 * i + 1] = rs_read_string(&row.values.data)
-    return fields
