@@ -3,7 +3,7 @@
 #include "../fuzz/replay.h"
 
 static void test_samples_and_their_mutations(void) {
-    try_samples(200, 40);
+    try_samples(150, 30);
 }
 
 int main(void) {

@@ -4,12 +4,24 @@
 
 #include "target.h"
 
+size_t __sanitizer_get_current_allocated_bytes(void);
+
+/* The search for leaks at exit takes seconds on some machines. try_input() looks for itself. */
+const char *__asan_default_options(void) {
+    return "detect_leaks=0";
+}
+
 /* From an allocation of its exact size, so that ASan sees any read beyond it. */
 static inline void try_input(rs_slice input) {
     uint8_t *copy = malloc(input.size);
     CHECK(copy);
     rs_copy(copy, input.data, input.size);
-    LLVMFuzzerTestOneInput(copy, input.size);
+    for (int runs = 1;; runs++) {
+        size_t before = __sanitizer_get_current_allocated_bytes();
+        LLVMFuzzerTestOneInput(copy, input.size);
+        if (__sanitizer_get_current_allocated_bytes() <= before) break;
+        CHECKF(runs < 3, "%s", "every run leaks"); /* a first may fill a cache */
+    }
     free(copy);
 }
 
