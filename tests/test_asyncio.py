@@ -242,7 +242,10 @@ async def test_thousand_readers_share_a_thread_and_are_served_in_order_of_arriva
     for n in numbers[:500]:
         await add(aio, n)
     await asyncio.to_thread(lambda: [add(aio.store, n) for n in numbers[500:]])
-    assert await asyncio.gather(*readers) == [delivered(n) for n in numbers]
+    replies = await asyncio.gather(*readers)
+    assert replies[:500] == [delivered(n) for n in numbers[:500]]
+    # Another thread's entry can come while the loop is going through its readers.
+    assert sorted(replies, key=str) == sorted(map(delivered, numbers), key=str)
 
 
 @on_each_loop

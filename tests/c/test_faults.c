@@ -5,6 +5,8 @@
  * A script is run once to count the faults that it could meet, and then again for each, or
  * for a sample if they are many. At random, a fault strikes once or lasts until the call returns.
  */
+#include <sched.h>
+
 #include "clockwork.h"
 #include "scratch.h"
 #include "workload.h"
@@ -134,9 +136,16 @@ static bool write_next(script *s) {
     return carry_on(s, db);
 }
 
+/* The handle's own compactor may be at work. */
+static rs_status compact_when_free(rs_db *db, rs_error *err) {
+    rs_status status;
+    while ((status = rs_db_compact(db, err)) == RS_BUSY) sched_yield();
+    return status;
+}
+
 static void compact(script *s) {
     for (bool compacted = false; !compacted;) {
-        compacted = ATTEMPT(rs_db_compact(whose_turn(s), &s->err), &s->err);
+        compacted = ATTEMPT(compact_when_free(whose_turn(s), &s->err), &s->err);
         CHECK(carry_on(s, whose_turn(s)));
     }
 }
