@@ -26,7 +26,8 @@
 #include "codec/pattern.h"
 #include "codec/text.h"
 
-typedef enum { /* the numbers are stored */
+/* The numbers are stored. */
+typedef enum {
     RS_COLUMN_CONSTANT,
     RS_COLUMN_TEXT,
     RS_COLUMN_DICTIONARY,

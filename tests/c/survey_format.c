@@ -4,12 +4,15 @@
 #include "state/apply.h"
 #include "upkeep/remains.h"
 
-#define FEATURES(X)                                                                                \
-    X(closing_frame)                                                                               \
-    X(whole_node) X(trimmed_node) X(node_with_tombstones) X(several_shapes) X(consecutive_ids)     \
-        X(generated_ids) X(given_ids) X(equal_ints) X(plain_ints) X(stepped_ints) X(delta_ints)    \
-            X(patched_ints) X(widest_ints) X(plain_text) X(compressed_text) X(text_in_pieces)      \
-                X(affixes) X(one_scale) X(several_scales) X(odd_values)
+// clang-format off
+#define FEATURES(X) \
+    X(closing_frame) X(whole_node) X(trimmed_node) X(node_with_tombstones) \
+    X(several_shapes) X(consecutive_ids) X(generated_ids) X(given_ids) \
+    X(equal_ints) X(plain_ints) X(stepped_ints) X(delta_ints) \
+    X(patched_ints) X(widest_ints) X(plain_text) X(compressed_text) \
+    X(text_in_pieces) X(affixes) X(one_scale) X(several_scales) \
+    X(odd_values)
+// clang-format on
 #define AS_MEMBER(name) bool name;
 #define AS_CHECK(name) CHECKF(seen.name, "%s", "no store has it");
 
