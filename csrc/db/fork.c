@@ -31,11 +31,9 @@ static void before_fork(void) {
         rs_db_lock(db);
         if (db->disk) pthread_mutex_lock(&db->disk->syncer.mutex);
     }
-    rs_shelf_lock();
 }
 
 static void in_parent(void) {
-    rs_shelf_unlock();
     for (rs_db *db = handles; db; db = db->next) {
         if (db->disk) pthread_mutex_unlock(&db->disk->syncer.mutex);
         rs_db_unlock(db);
@@ -45,7 +43,6 @@ static void in_parent(void) {
 }
 
 static void in_child(void) {
-    rs_shelf_unlock();
     for (rs_db *db = handles; db; db = db->next) {
         rs_db_init_threading(db);
         rs_db_forget_held(db);

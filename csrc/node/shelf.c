@@ -14,23 +14,29 @@ enum {
 typedef struct {
     rs_open_node *newest, *oldest;
     size_t count, bytes;
-} row;
+} queue;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static row passing, lasting;
+static queue passing, lasting;
 
-void rs_shelf_lock(void) {
+static void lock(void) {
     pthread_mutex_lock(&mutex);
 }
 
-void rs_shelf_unlock(void) {
+static void unlock(void) {
     pthread_mutex_unlock(&mutex);
+}
+
+/* A check reads nodes with no handle open, so this is not left to the handles. The handlers that
+ * are installed first take their lock last and give it up first, as the innermost has to. */
+__attribute__((constructor)) static void guard_against_fork(void) {
+    pthread_atfork(lock, unlock, unlock);
 }
 
 /* ---- With the lock ---- */
 
 static void add(rs_open_node *node) {
-    row *own = node->lasting ? &lasting : &passing;
+    queue *own = node->lasting ? &lasting : &passing;
     node->newer = NULL;
     node->older = own->newest;
     *(own->newest ? &own->newest->newer : &own->oldest) = node;
@@ -43,7 +49,7 @@ static void add(rs_open_node *node) {
 /* Accepts NULL. */
 static rs_open_node *detach(rs_open_node *node) {
     if (!node) return NULL;
-    row *own = node->lasting ? &lasting : &passing;
+    queue *own = node->lasting ? &lasting : &passing;
     *(node->newer ? &node->newer->older : &own->newest) = node->older;
     *(node->older ? &node->older->newer : &own->oldest) = node->newer;
     own->count--;
@@ -73,10 +79,10 @@ static rs_open_node *make(void) {
 }
 
 rs_status rs_shelf_take(rs_block *block, uint32_t index, rs_open_node **out, rs_error *err) {
-    rs_shelf_lock();
+    lock();
     rs_open_node *node = detach(block->sealed.shelved), *spare = NULL;
     if (!node && passing.count == PASSING_NODES) spare = detach(passing.oldest);
-    rs_shelf_unlock();
+    unlock();
     if (!node) {
         if (!(node = spare ? spare : make())) return rs_no_memory(err);
         rs_status status = rs_unpacker_open(node->unpacker, block->sealed.bytes, err);
@@ -95,24 +101,24 @@ void rs_shelf_put_back(rs_open_node *node) {
     node->bytes = rs_unpacker_memory(node->unpacker);
     bool left_inside = node->latest && node->latest + 1 < node->block->sealed.info.count;
     node->lasting = node->entered_inside && left_inside && rs_unpacker_is_costly(node->unpacker);
-    rs_shelf_lock();
+    lock();
     if (node->bytes <= LARGEST_KEPT && !node->block->sealed.shelved) {
         add(node);
         node = detach(surplus());
     }
     while (node) {
-        rs_shelf_unlock();
+        unlock();
         discard(node);
-        rs_shelf_lock();
+        lock();
         node = detach(surplus());
     }
-    rs_shelf_unlock();
+    unlock();
 }
 
 void rs_shelf_forget(rs_block *block) {
     if (!atomic_load_explicit(&block->sealed.shelved, memory_order_acquire)) return;
-    rs_shelf_lock();
+    lock();
     rs_open_node *node = detach(block->sealed.shelved);
-    rs_shelf_unlock();
+    unlock();
     discard(node);
 }

@@ -2,8 +2,8 @@
  *
  * Opening a node and inflating its text costs more than reading a few of its entries. So the last
  * few nodes stay open, which serves a reader who goes through a stream. A costly node that was
- * entered in its middle is being read at random, or by more readers than that, and stays open
- * within a budget of memory. A scan therefore displaces nothing.
+ * entered and left in its middle is being read at random, or by more readers than that, and stays
+ * open within a budget of memory. A scan therefore displaces nothing.
  *
  * The shelf holds no reference: an open node goes with its block. Its lock is the innermost. */
 #ifndef RS_SHELF_H
@@ -29,9 +29,5 @@ void rs_shelf_put_back(rs_open_node *node);
 
 /* For a block that is being freed. */
 void rs_shelf_forget(rs_block *block);
-
-/* Around fork(). */
-void rs_shelf_lock(void);
-void rs_shelf_unlock(void);
 
 #endif

@@ -1,4 +1,8 @@
 /* The shelf keeps what random reads come back to, within its budget, and nothing of a scan. */
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "harness.h"
 #include "node/reader.h"
 
@@ -75,8 +79,42 @@ static void test_random_reads_stay_within_the_budget(void) {
     CHECKF(count < NODES && bytes > BUDGET * 0.9 && bytes < BUDGET * 1.1, "%zu, %zu", count, bytes);
 }
 
+static _Atomic bool reading, done;
+
+static void *read_until_done(void *unused) {
+    reading = true;
+    rs_reader own = {0};
+    rs_entry entry;
+    while (!done) {
+        CHECK(rs_reader_entry(&own, blocks[0], 0, &entry, &(rs_error){0}) == RS_OK);
+        rs_reader_rest(&own);
+    }
+    return unused;
+}
+
+static void test_child_that_is_forked_beside_a_reader_can_read(void) {
+    enum { FORKS = 40, PATIENCE_SECONDS = 20 };
+    read_entry(blocks[0], 0); /* so that the thread is never inside the allocator */
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, read_until_done, NULL) == 0);
+    while (!reading) usleep(100); /* nor is it still starting */
+    for (int i = 0; i < FORKS; i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            alarm(PATIENCE_SECONDS);
+            read_entry(blocks[1], 0);
+            _exit(0);
+        }
+        int status;
+        CHECK(waitpid(child, &status, 0) == child && status == 0);
+    }
+    done = true;
+    CHECK(pthread_join(thread, NULL) == 0);
+}
+
 int main(void) {
     make_blocks();
+    RUN(test_child_that_is_forked_beside_a_reader_can_read);
     RUN(test_scan_keeps_only_its_last_nodes);
     RUN(test_one_entry_costs_one_piece_and_its_node_outlasts_a_scan);
     RUN(test_random_reads_stay_within_the_budget);
