@@ -1,4 +1,4 @@
-/* draft.h: a sealed node before it has IDs: its columns and directory (see node/sealed.h).
+/* draft.h: a sealed node before it has IDs: its columns and directory (see sealed.h).
  *
  * Nearly all the work of sealing is in the draft, and none of it depends on the stream. So a bulk
  * write drafts with no lock held, and under the lock only stamps each draft with its IDs.
@@ -7,8 +7,8 @@
 #ifndef RS_DRAFT_H
 #define RS_DRAFT_H
 
+#include "codec/sealed.h"
 #include "codec/values.h"
-#include "node/sealed.h"
 
 typedef struct {
     uint32_t count;

@@ -1,9 +1,9 @@
-/* envelope.h: the header and trailer of a sealed node, which is drawn in node/sealed.h. */
+/* envelope.h: the header and trailer of a sealed node, which is drawn in sealed.h. */
 #ifndef RS_ENVELOPE_H
 #define RS_ENVELOPE_H
 
 #include "codec/ids.h"
-#include "node/sealed.h"
+#include "codec/sealed.h"
 
 /* Readers bound their memory by these. A node filled by the rules of entry.h stays well within. */
 enum {

@@ -16,7 +16,7 @@
 #define RS_INTS_H
 
 #include "codec/bitpack.h"
-#include "node/entry.h"
+#include "codec/entry.h"
 
 enum { RS_BLOCK = 64, RS_NODE_BLOCKS = RS_NODE_ENTRIES / RS_BLOCK };
 

@@ -1,4 +1,4 @@
-/* unpack.h: the open node of an unpacker (see node/sealed.h), read by column and not by entry.
+/* unpack.h: the open node of an unpacker (see sealed.h), read by column and not by entry.
  *
  * Columns are numbered as in the node's directory. All that is returned lasts until the unpacker
  * turns to another node. */

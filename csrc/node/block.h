@@ -7,8 +7,8 @@
 
 #include <stdatomic.h>
 
+#include "codec/sealed.h"
 #include "node/rows.h"
-#include "node/sealed.h"
 
 /* A mapped segment file, which lasts as long as any block inside it. */
 typedef struct {

@@ -10,7 +10,7 @@
 #ifndef RS_ROWS_H
 #define RS_ROWS_H
 
-#include "node/entry.h"
+#include "codec/entry.h"
 
 typedef struct {
     uint8_t *data;

@@ -2,8 +2,8 @@
 #ifndef RS_DELAYED_H
 #define RS_DELAYED_H
 
+#include "codec/entry.h"
 #include "index/radix.h"
-#include "node/entry.h"
 
 typedef struct {
     rs_id key; /* (Unix ms at which it is due, serial): those due together keep their order */

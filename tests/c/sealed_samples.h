@@ -3,8 +3,8 @@
 #define RS_TEST_SEALED_SAMPLES_H
 
 #include "base/alloc.h"
+#include "codec/sealed.h"
 #include "harness.h"
-#include "node/sealed.h"
 
 /* ---- Rows. Each has allocations of its exact size, so ASan sees any read beyond them. ---- */
 

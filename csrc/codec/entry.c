@@ -1,4 +1,4 @@
-#include "node/entry.h"
+#include "codec/entry.h"
 
 rs_status rs_entry_too_large(size_t fields, size_t bytes, rs_error *err) {
     return rs_fail(err, RS_INVALID,

@@ -6,8 +6,8 @@
  * and offset.
  *
  *   header     varints   entry count; first ms and seq; last ms minus first ms; last seq
- *   IDs                  see codec/ids.h
- *   columns              end to end; see codec/column.h
+ *   IDs                  see ids.h
+ *   columns              end to end; see column.h
  *   directory  varint    column count, then for each column:
  *                string    its name
  *                varint    how many values it has
@@ -15,18 +15,20 @@
  *              varint    shape count, then for each shape:
  *                varint    its field count
  *                varints   the column of each field, all different
- *              ints      the shape of each entry, unless there is only one; see codec/ints.h
+ *              ints      the shape of each entry, unless there is only one; see ints.h
  *   trailer    u32       offset of the directory
  *              u32       raw_bytes
  *              u32       CRC32C of all that comes before
  *
  * A shape is a list of names that some entry has. Shapes share columns by name: the nth field of
  * some name in an entry is in the nth column of that name. A column holds the values of just the
- * entries that have it, in their order. */
+ * entries that have it, in their order.
+ *
+ * seal.c writes a node, envelope.c verifies one, and unpack.c reads its entries. */
 #ifndef RS_SEALED_H
 #define RS_SEALED_H
 
-#include "node/entry.h"
+#include "codec/entry.h"
 
 /* Working memory for sealing, reused from node to node. For one thread at a time. */
 typedef struct rs_sealer rs_sealer;
@@ -36,7 +38,7 @@ void rs_sealer_free(rs_sealer *sealer); /* accepts NULL */
 
 /* Appends to `out` a node of 1 to RS_NODE_ENTRIES valid rows with ascending IDs. On failure
  * `out` holds what it held. It also serves as working space, so its capacity may end up well above
- * its size. RS_INVALID only for far more rows than RS_NODE_BYTES admits: see codec/envelope.h. */
+ * its size. RS_INVALID only for far more rows than RS_NODE_BYTES admits: see envelope.h. */
 RS_MUST_CHECK rs_status rs_seal(rs_sealer *sealer, const rs_row *rows, uint32_t count, rs_buf *out,
                                 rs_error *err);
 
