@@ -66,7 +66,7 @@ void rs_column_expand(rs_parser *in, rs_decoder *decoder, rs_column *column);
 /* The bytes that reading `count` values needs: 0 unless there are numbers to format. */
 size_t rs_column_room(const rs_column *column, uint32_t count);
 
-/* Reads up to RS_BLOCK values. Numbers are formatted into `room`; other values last as long as the
+/* Reads up to RS_STRIP values. Numbers are formatted into `room`; other values last as long as the
  * column. False if malformed, or if the decoder is out of memory. */
 RS_MUST_CHECK bool rs_column_read(const rs_column *column, rs_decoder *decoder, uint32_t first,
                                   uint32_t count, uint8_t *room, rs_slice *values);

@@ -91,8 +91,8 @@ void rs_column_expand(rs_parser *in, rs_decoder *decoder, rs_column *column) {
     rs_column_expand(in, decoder, inner);
     uint32_t count = column->string_count;
     rs_slice *strings = rs_decoder_alloc(decoder, in, count * sizeof *strings);
-    for (uint32_t first = 0; first < count && !in->failed; first += RS_BLOCK) {
-        uint32_t held = RS_MIN(count - first, (uint32_t)RS_BLOCK);
+    for (uint32_t first = 0; first < count && !in->failed; first += RS_STRIP) {
+        uint32_t held = RS_MIN(count - first, (uint32_t)RS_STRIP);
         uint8_t *room = rs_decoder_alloc(decoder, in, rs_column_room(inner, held));
         if (room && !rs_column_read(inner, decoder, first, held, room, strings + first))
             rs_parser_fail(in);
@@ -132,7 +132,7 @@ static inline bool fetch(const rs_column *column, rs_decoder *decoder, uint32_t 
 
 static bool look_up_codes(const rs_column *column, rs_decoder *decoder, uint32_t first,
                           uint32_t count, uint8_t *room, rs_slice *values) {
-    int64_t codes[RS_BLOCK];
+    int64_t codes[RS_STRIP];
     rs_ints_read(column->codes, first, count, codes);
     const rs_column own = *column; /* a copy, which stores to `values` cannot alias */
     size_t each = inner_room(column);

@@ -28,7 +28,7 @@ typedef struct {
     rs_arena arena;
     size_t allocated;
     uint64_t allowance; /* the bytes of text that the node may still expand to */
-    bool out_of_memory, has_inflated;
+    bool out_of_memory, has_decompressed;
 } rs_decoder;
 
 /* Ends every allocation, and starts on a node of `raw_bytes`. */

@@ -237,7 +237,7 @@ bool rs_decimals_format(const rs_decimals *decimals, uint32_t first, uint32_t co
                         rs_slice *values) {
     const rs_decimal_style style = decimals->style;
     uint64_t greatest_scale = (uint64_t)decimals->scales.most;
-    int64_t mantissas[RS_BLOCK], scales[RS_BLOCK];
+    int64_t mantissas[RS_STRIP], scales[RS_STRIP];
     rs_ints_read(&decimals->mantissas, first, count, mantissas);
 
     if (!(greatest_scale | style.prefix.size | style.suffix.size)) {

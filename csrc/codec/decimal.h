@@ -49,7 +49,7 @@ void rs_decimals_open(rs_parser *in, uint32_t count, rs_decimals *decimals);
 /* The bytes that formatting `count` values needs. */
 size_t rs_decimals_room(const rs_decimals *decimals, uint32_t count);
 
-/* Formats up to RS_BLOCK values into `room`. False if malformed. */
+/* Formats up to RS_STRIP values into `room`. False if malformed. */
 RS_MUST_CHECK bool rs_decimals_format(const rs_decimals *decimals, uint32_t first, uint32_t count,
                                       uint8_t *room, rs_slice *values);
 

@@ -6,7 +6,7 @@ enum { CHECKSUM_SIZE = 4, TRAILER_SIZE = 8 + CHECKSUM_SIZE };
 
 _Static_assert((int)TRAILER_SIZE >= (int)RS_PACKED_SLACK, "packed words are read past their end");
 
-void rs_header_put(rs_buf *out, const rs_sealed_info *info) {
+void rs_envelope_put_header(rs_buf *out, const rs_sealed_info *info) {
     rs_put_varint(out, info->count);
     rs_put_varint(out, info->first.ms);
     rs_put_varint(out, info->first.seq);
@@ -24,7 +24,7 @@ static void get_header(rs_parser *in, rs_sealed_info *info) {
     if (!count || count > RS_NODE_ENTRIES) rs_parser_fail(in);
 }
 
-void rs_trailer_put(rs_buf *out, size_t start, size_t directory, uint64_t raw_bytes) {
+void rs_envelope_put_trailer(rs_buf *out, size_t start, size_t directory, uint64_t raw_bytes) {
     uint8_t *trailer = rs_buf_extend(out, TRAILER_SIZE);
     if (out->failed) return;
     rs_store32(trailer, (uint32_t)(directory - start));
@@ -66,8 +66,8 @@ rs_status rs_sealed_verify(rs_slice node, rs_sealed_info *out, rs_error *err) {
 rs_status rs_sealed_ids(rs_slice node, rs_id *ids, rs_error *err) {
     rs_envelope envelope;
     RS_TRY(rs_envelope_open(node, &envelope, err));
-    for (uint32_t block = 0; block < rs_block_count(envelope.info.count); block++)
-        if (!rs_ids_read_block(&envelope.ids, block, ids + block * RS_BLOCK))
+    for (uint32_t strip = 0; strip < rs_strip_count(envelope.info.count); strip++)
+        if (!rs_ids_read_strip(&envelope.ids, strip, ids + strip * RS_STRIP))
             return rs_malformed("IDs", err);
     return RS_OK;
 }

@@ -12,10 +12,10 @@ enum {
 };
 
 /* Leaves `raw_bytes`, which is known only once the columns are written, to the trailer. */
-void rs_header_put(rs_buf *out, const rs_sealed_info *info);
+void rs_envelope_put_header(rs_buf *out, const rs_sealed_info *info);
 
 /* Ends the node at `start` in `out`, whose directory is at `directory` in `out`. */
-void rs_trailer_put(rs_buf *out, size_t start, size_t directory, uint64_t raw_bytes);
+void rs_envelope_put_trailer(rs_buf *out, size_t start, size_t directory, uint64_t raw_bytes);
 
 /* The parts of a node, borrowed from it. */
 typedef struct {

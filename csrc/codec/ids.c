@@ -1,14 +1,14 @@
 #include "codec/ids.h"
 
 void rs_ids_put(rs_buf *out, rs_encoder *encoder, const rs_id *ids, uint32_t count) {
-    uint64_t head_ms[RS_NODE_BLOCKS], head_seq[RS_NODE_BLOCKS];
-    uint32_t blocks = rs_block_count(count);
-    for (uint32_t block = 0; block < blocks; block++) {
-        head_ms[block] = ids[block * RS_BLOCK].ms;
-        head_seq[block] = ids[block * RS_BLOCK].seq;
+    uint64_t head_ms[RS_NODE_STRIPS], head_seq[RS_NODE_STRIPS];
+    uint32_t strips = rs_strip_count(count);
+    for (uint32_t strip = 0; strip < strips; strip++) {
+        head_ms[strip] = ids[strip * RS_STRIP].ms;
+        head_seq[strip] = ids[strip * RS_STRIP].seq;
     }
-    rs_packed_put(out, head_ms, blocks);
-    rs_packed_put(out, head_seq, blocks);
+    rs_packed_put(out, head_ms, strips);
+    rs_packed_put(out, head_seq, strips);
 
     if (ids[count - 1].ms == ids[0].ms && ids[count - 1].seq - ids[0].seq == count - 1) {
         rs_ints_put_constant(out, 0);
@@ -30,21 +30,21 @@ void rs_ids_put(rs_buf *out, rs_encoder *encoder, const rs_id *ids, uint32_t cou
 }
 
 void rs_ids_open(rs_parser *in, uint32_t count, rs_id first, rs_id last, rs_ids *ids) {
-    uint32_t blocks = rs_block_count(count);
+    uint32_t strips = rs_strip_count(count);
     rs_packed head_ms, head_seq;
-    rs_packed_open(in, blocks, &head_ms);
-    rs_packed_open(in, blocks, &head_seq);
+    rs_packed_open(in, strips, &head_ms);
+    rs_packed_open(in, strips, &head_seq);
     rs_ints_open(in, count, &ids->gaps);
     rs_ints_open(in, count, &ids->skips);
     if (in->failed) return;
 
     ids->count = count;
     ids->last = last;
-    for (uint32_t block = 0; block < blocks; block++) {
-        rs_id head = {rs_packed_get(&head_ms, block), rs_packed_get(&head_seq, block)};
-        bool follows = block ? rs_id_less(ids->heads[block - 1], head) : rs_id_equal(first, head);
+    for (uint32_t strip = 0; strip < strips; strip++) {
+        rs_id head = {rs_packed_get(&head_ms, strip), rs_packed_get(&head_seq, strip)};
+        bool follows = strip ? rs_id_less(ids->heads[strip - 1], head) : rs_id_equal(first, head);
         if (!follows || rs_id_less(last, head)) rs_parser_fail(in);
-        ids->heads[block] = head;
+        ids->heads[strip] = head;
     }
 }
 
@@ -77,10 +77,10 @@ static bool follow_generated(const int64_t *gaps, uint32_t count, rs_id *out) {
     return !wrapped;
 }
 
-bool rs_ids_read_block(const rs_ids *ids, uint32_t block, rs_id *out) {
-    uint32_t first = block * RS_BLOCK, count = RS_MIN(ids->count - first, (uint32_t)RS_BLOCK);
-    int64_t gaps[RS_BLOCK], skips[RS_BLOCK];
-    const rs_id head = out[0] = ids->heads[block];
+bool rs_ids_read_strip(const rs_ids *ids, uint32_t strip, rs_id *out) {
+    uint32_t first = strip * RS_STRIP, count = RS_MIN(ids->count - first, (uint32_t)RS_STRIP);
+    int64_t gaps[RS_STRIP], skips[RS_STRIP];
+    const rs_id head = out[0] = ids->heads[strip];
     bool generated = !ids->skips.least && !ids->skips.most && head.seq <= INT64_MAX;
     if (generated && !ids->gaps.least && !ids->gaps.most) {
         for (size_t i = 1; i < count; i++) out[i] = (rs_id){head.ms, head.seq + i};
@@ -92,6 +92,6 @@ bool rs_ids_read_block(const rs_ids *ids, uint32_t block, rs_id *out) {
         rs_ints_read(&ids->skips, first, count, skips);
         if (!follow_given(gaps, skips, count, out)) return false;
     }
-    return first + count < ids->count ? rs_id_less(out[count - 1], ids->heads[block + 1])
+    return first + count < ids->count ? rs_id_less(out[count - 1], ids->heads[strip + 1])
                                       : rs_id_equal(out[count - 1], ids->last);
 }

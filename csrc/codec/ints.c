@@ -94,7 +94,7 @@ static plan choose_plan(rs_ints_scratch *scratch, uint32_t count, plan plain) {
     uint64_t *differences = scratch->patches;
     for (size_t i = 1; i < count; i++) differences[i - 1] = terms[i] - terms[i - 1];
     rs_window window = rs_window_over(differences, count - 1);
-    uint64_t anchor_bits = (uint64_t)(rs_block_count(count) + 2) * plain.window.width;
+    uint64_t anchor_bits = (uint64_t)(rs_strip_count(count) + 2) * plain.window.width;
     plan deltas = {window, true, false, (uint64_t)count * window.width + anchor_bits};
     try_plans(&best, deltas, delta_sample, count);
     return best;
@@ -104,8 +104,8 @@ static plan choose_plan(rs_ints_scratch *scratch, uint32_t count, plan plain) {
 
 static void take_deltas(uint64_t *terms, uint32_t count, uint64_t first_delta, uint64_t *anchors) {
     anchors[0] = terms[0] - first_delta;
-    for (uint32_t block = 1; block < rs_block_count(count); block++)
-        anchors[block] = terms[block * RS_BLOCK - 1];
+    for (uint32_t strip = 1; strip < rs_strip_count(count); strip++)
+        anchors[strip] = terms[strip * RS_STRIP - 1];
     for (uint32_t i = count - 1; i > 0; i--) terms[i] -= terms[i - 1];
     terms[0] = first_delta;
 }
@@ -122,7 +122,7 @@ static uint32_t collect_patches(rs_ints_scratch *scratch, uint32_t count, rs_win
 }
 
 static void put_terms(rs_buf *out, rs_ints_scratch *scratch, uint32_t count, plan chosen) {
-    uint64_t anchors[RS_NODE_BLOCKS];
+    uint64_t anchors[RS_NODE_STRIPS];
     if (chosen.deltas) take_deltas(scratch->terms, count, chosen.window.base, anchors);
 
     uint32_t patch_count = chosen.patched ? collect_patches(scratch, count, chosen.window) : 0;
@@ -136,7 +136,7 @@ static void put_terms(rs_buf *out, rs_ints_scratch *scratch, uint32_t count, pla
     }
     rs_put_varint(out, patch_count * 2 + chosen.deltas);
     rs_packed_put_window(out, scratch->terms, count, chosen.window);
-    if (chosen.deltas) rs_packed_put(out, anchors, rs_block_count(count));
+    if (chosen.deltas) rs_packed_put(out, anchors, rs_strip_count(count));
     if (patch_count) {
         rs_packed_put(out, scratch->positions, patch_count);
         rs_packed_put(out, scratch->patches, patch_count);
@@ -174,7 +174,7 @@ void rs_ints_open(rs_parser *in, uint32_t count, rs_ints *ints) {
         ints->patch_count = (uint32_t)(layout / 2);
         ints->deltas = layout & 1;
         rs_packed_open(in, count, &ints->terms);
-        if (ints->deltas) rs_packed_open(in, rs_block_count(count), &ints->anchors);
+        if (ints->deltas) rs_packed_open(in, rs_strip_count(count), &ints->anchors);
         if (ints->patch_count) {
             rs_packed_open(in, ints->patch_count, &ints->positions);
             rs_packed_open(in, ints->patch_count, &ints->patches);
@@ -206,8 +206,8 @@ static void apply_patches(const rs_ints *ints, uint32_t first, uint32_t count, u
 
 void rs_ints_read(const rs_ints *ints, uint32_t first, uint32_t count, int64_t *values) {
     uint64_t *terms = (uint64_t *)values;
-    uint32_t lead = first % RS_BLOCK;
-    RS_ASSERT(!lead || count <= RS_BLOCK);
+    uint32_t lead = first % RS_STRIP;
+    RS_ASSERT(!lead || count <= RS_STRIP);
     if (!lead) {
         rs_packed_read(&ints->terms, first, count, terms);
     } else if (!ints->deltas) {
@@ -215,14 +215,14 @@ void rs_ints_read(const rs_ints *ints, uint32_t first, uint32_t count, int64_t *
             terms[i] =
                 ints->terms.width ? rs_packed_get(&ints->terms, first + i) : ints->terms.base;
     } else {
-        int64_t from_anchor[2 * RS_BLOCK];
+        int64_t from_anchor[2 * RS_STRIP];
         rs_ints_read(ints, first - lead, lead + count, from_anchor);
         memcpy(values, from_anchor + lead, count * sizeof *values);
         return;
     }
     if (ints->patch_count) apply_patches(ints, first, count, terms);
     if (ints->deltas) {
-        uint64_t sum = rs_packed_get(&ints->anchors, first / RS_BLOCK);
+        uint64_t sum = rs_packed_get(&ints->anchors, first / RS_STRIP);
         for (size_t i = 0; i < count; i++) terms[i] = sum += terms[i];
     }
     uint64_t least = (uint64_t)ints->least, step = ints->step;

@@ -5,12 +5,12 @@
  *   varint         step: each value is least + step * x
  *   varint         patch count * 2, plus 1 if the terms are deltas
  *   packed         terms: each x, or each x minus the one before      (packed: see bitpack.h)
- *   packed         only with deltas: for each block, the x before its first
+ *   packed         only with deltas: for each strip, the x before its first
  *   packed         only with patches: their positions, ascending
  *   packed         only with patches: the terms that belong there
  *
  * Patches hold the outliers, so that the terms can be as narrow as most of them need. Reading can
- * start at any block. The bounds let a filter skip the sequence unread; they are only a claim, so
+ * start at any strip. The bounds let a filter skip the sequence unread; they are only a claim, so
  * a reader that indexes with the values checks each. Arithmetic is modulo 2^64. */
 #ifndef RS_INTS_H
 #define RS_INTS_H
@@ -18,10 +18,11 @@
 #include "codec/bitpack.h"
 #include "codec/entry.h"
 
-enum { RS_BLOCK = 64, RS_NODE_BLOCKS = RS_NODE_ENTRIES / RS_BLOCK };
+/* A sequence is divided into strips of so many values, each of which decodes alone. */
+enum { RS_STRIP = 64, RS_NODE_STRIPS = RS_NODE_ENTRIES / RS_STRIP };
 
-static inline uint32_t rs_block_count(uint32_t values) {
-    return (values + RS_BLOCK - 1) / RS_BLOCK;
+static inline uint32_t rs_strip_count(uint32_t values) {
+    return (values + RS_STRIP - 1) / RS_STRIP;
 }
 
 /* The position of the `nth` sample among `count` values. Stepping by the golden ratio spreads any
@@ -54,7 +55,7 @@ typedef struct {
 /* Takes constant time. `*ints` borrows the parser's bytes, and must not be read if it failed. */
 void rs_ints_open(rs_parser *in, uint32_t count, rs_ints *ints);
 
-/* Reads one or more values: at most RS_BLOCK, unless `first` is a multiple of that. */
+/* Reads one or more values: at most RS_STRIP, unless `first` is a multiple of that. */
 void rs_ints_read(const rs_ints *ints, uint32_t first, uint32_t count, int64_t *values);
 
 #endif

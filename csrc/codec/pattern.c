@@ -86,7 +86,7 @@ void rs_patterned_open(rs_parser *in, uint32_t count, rs_patterned *patterned) {
 bool rs_patterned_format(const rs_patterned *patterned, uint32_t first, uint32_t count,
                          uint8_t *room, rs_slice *values) {
     const rs_slice model = patterned->pattern.model;
-    int64_t numbers[RS_BLOCK];
+    int64_t numbers[RS_STRIP];
     rs_ints_read(&patterned->numbers, first, count, numbers);
 
     uint8_t places[RS_MAX_PATTERN];
@@ -94,7 +94,7 @@ bool rs_patterned_format(const rs_patterned *patterned, uint32_t first, uint32_t
     uint64_t limit = 1;
     for (unsigned d = 0; d < place_count; d++) limit *= 10;
 
-    uint8_t digits[RS_BLOCK][RS_NUMBER_ROOM];
+    uint8_t digits[RS_STRIP][RS_NUMBER_ROOM];
     for (uint32_t i = 0; i < count; i++) {
         if ((uint64_t)numbers[i] >= limit) return false;
         rs_format_u64(digits[i], limit + (uint64_t)numbers[i]); /* a 1, then the padded number */

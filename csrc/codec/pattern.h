@@ -38,7 +38,7 @@ static inline size_t rs_patterned_room(const rs_patterned *patterned, uint32_t c
     return count * patterned->pattern.model.size;
 }
 
-/* Formats up to RS_BLOCK values into `room`. False if malformed. */
+/* Formats up to RS_STRIP values into `room`. False if malformed. */
 RS_MUST_CHECK bool rs_patterned_format(const rs_patterned *patterned, uint32_t first,
                                        uint32_t count, uint8_t *room, rs_slice *values);
 

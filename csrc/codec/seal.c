@@ -332,13 +332,15 @@ rs_status rs_draft_end(rs_sealer *sealer, rs_buf *out, rs_draft *draft, uint32_t
 /* ---- The node ---- */
 
 static void put_head(rs_buf *out, rs_sealer *sealer, const rs_id *ids, uint32_t count) {
-    rs_header_put(out, &(rs_sealed_info){.count = count, .first = ids[0], .last = ids[count - 1]});
+    rs_envelope_put_header(
+        out, &(rs_sealed_info){.count = count, .first = ids[0], .last = ids[count - 1]});
     rs_ids_put(out, &sealer->encoder, ids, count);
 }
 
 /* Ends the node at `start`, of which the draft is the last part so far. */
 static rs_status put_trailer(rs_buf *out, size_t start, const rs_draft *draft, rs_error *err) {
-    rs_trailer_put(out, start, out->size - draft->size + draft->columns_size, draft->raw_bytes);
+    rs_envelope_put_trailer(out, start, out->size - draft->size + draft->columns_size,
+                            draft->raw_bytes);
     return out->failed ? rs_no_memory(err) : RS_OK;
 }
 

@@ -9,10 +9,10 @@ enum {
     WINDOW_LOG = 15, /* also bounds zstd's block, and so its buffers, at 32 KiB */
     HASH_LOG = 12,   /* a 16 KiB match table, where the level's own takes up to 128 KiB */
     WIDEST_SHIFT = 10,
-    /* Pieces have, on average, up to this size: what is inflated to read one string. */
+    /* Pieces have, on average, up to this size: what is decompressed to read one string. */
     PIECE_BYTES = 6 << 10,
-    /* Inflating takes ten times as long as copying. For long strings that is nearly all the time of
-     * a read, so they must shrink greatly, which also makes them quick to inflate. */
+    /* Decompressing takes ten times as long as copying. For long strings that is nearly all the
+     * time of a read, so they must shrink greatly, which also makes them quick to decompress. */
     LONG_STRING = 1 << 10,
     LONG_STRING_GAIN = 8,
     PROBE_BYTES = 16 << 10,
@@ -33,7 +33,7 @@ static bool start_zstd(rs_encoder *encoder) {
 }
 
 /* Compresses `size` bytes at `offset` in `out` into the room beyond its end. Returns the size of
- * the frame, or 0 if it would not save enough to make inflating worth its time. */
+ * the frame, or 0 if it would not save enough to make decompressing worth its time. */
 static size_t compress(rs_buf *out, rs_encoder *encoder, size_t offset, size_t size, bool is_long) {
     size_t room = is_long ? size / LONG_STRING_GAIN : size - size / 8;
     uint8_t *to = rs_buf_reserve(out, room);
@@ -112,7 +112,7 @@ void rs_text_put(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint3
 /* zstd's working memory is large and slow to set up, so one is kept for whoever needs it next. */
 static struct ZSTD_DCtx_s *_Atomic spare_context;
 
-static const uint8_t *inflate(rs_decoder *decoder, rs_slice frame, size_t size) {
+static const uint8_t *decompress(rs_decoder *decoder, rs_slice frame, size_t size) {
     /* Exactly one frame of today's format: libzstd would also run its decoders of older ones. */
     if (frame.size < sizeof(uint32_t) || rs_load32(frame.data) != RS_ZSTD_MAGIC ||
         ZSTD_findFrameCompressedSize(frame.data, frame.size) != frame.size)
@@ -126,7 +126,7 @@ static const uint8_t *inflate(rs_decoder *decoder, rs_slice frame, size_t size) 
     }
     size_t result = ZSTD_decompressDCtx(context, plain, size, frame.data, frame.size);
     ZSTD_freeDCtx(atomic_exchange(&spare_context, context));
-    decoder->has_inflated = true;
+    decoder->has_decompressed = true;
     return result == size ? plain : NULL;
 }
 
@@ -165,7 +165,7 @@ bool rs_text_load_piece(rs_text *text, rs_decoder *decoder, uint32_t piece) {
         return false;
 
     const uint8_t *plain = text->stored.data + start;
-    if (end - start != size) plain = inflate(decoder, (rs_slice){plain, end - start}, size);
+    if (end - start != size) plain = decompress(decoder, (rs_slice){plain, end - start}, size);
     if (!decoder->out_of_memory) decoder->allowance -= size;
     if (!plain) return false;
     for (uint32_t i = 0; i < count; plain += sizes[i++])

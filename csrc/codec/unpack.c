@@ -3,10 +3,10 @@
  * Opening a node reads only its directory. Each column has a cursor, with a window of its values as
  * text. Reading an entry takes the next value from the cursor of each of its fields, and decodes
  * more only when a cursor has left its window. After a jump the window holds one value, and it
- * widens to a block as reading goes on from there. */
+ * widens to a strip as reading goes on from there. */
 #include "codec/unpack.h"
 
-#define NO_BLOCK UINT32_MAX
+#define NO_STRIP UINT32_MAX
 
 enum { WIDENING = 4, NARROW_WINDOW = 16, COSTLY_COLUMNS = 8 };
 
@@ -40,8 +40,8 @@ struct rs_unpacker {
     uint32_t value_count;
     uint32_t *holder_starts; /* by column, in `holders`; NULL until they are listed */
     uint16_t *holders;
-    uint32_t id_block;
-    rs_id ids[RS_BLOCK];
+    uint32_t id_strip;
+    rs_id ids[RS_STRIP];
     rs_envelope envelope;
     rs_decoder decoder;
 };
@@ -63,7 +63,7 @@ size_t rs_unpacker_memory(const rs_unpacker *unpacker) {
 }
 
 bool rs_unpacker_is_costly(const rs_unpacker *unpacker) {
-    return unpacker->decoder.has_inflated || unpacker->cursor_count > COSTLY_COLUMNS;
+    return unpacker->decoder.has_decompressed || unpacker->cursor_count > COSTLY_COLUMNS;
 }
 
 /* ---- The directory ---- */
@@ -118,14 +118,14 @@ static void get_entry_shapes(rs_parser *in, rs_unpacker *unpacker) {
     rs_ints packed;
     rs_ints_open(in, count, &packed);
     uint16_t *shapes = rs_decoder_alloc(&unpacker->decoder, in, count * sizeof *shapes);
-    for (uint32_t first = 0; first < count && !in->failed; first += RS_BLOCK) {
-        int64_t block[RS_BLOCK];
-        uint32_t held = RS_MIN(count - first, (uint32_t)RS_BLOCK);
-        rs_ints_read(&packed, first, held, block);
+    for (uint32_t first = 0; first < count && !in->failed; first += RS_STRIP) {
+        int64_t strip[RS_STRIP];
+        uint32_t held = RS_MIN(count - first, (uint32_t)RS_STRIP);
+        rs_ints_read(&packed, first, held, strip);
         bool unknown = false;
         for (uint32_t i = 0; i < held; i++) {
-            unknown |= (uint64_t)block[i] >= unpacker->shape_count;
-            shapes[first + i] = (uint16_t)block[i];
+            unknown |= (uint64_t)strip[i] >= unpacker->shape_count;
+            shapes[first + i] = (uint16_t)strip[i];
         }
         if (unknown) rs_parser_fail(in);
     }
@@ -158,7 +158,7 @@ rs_status rs_unpacker_open(rs_unpacker *unpacker, rs_slice node, rs_error *err) 
 
     unpacker->count = unpacker->envelope.info.count;
     unpacker->position = 0;
-    unpacker->id_block = NO_BLOCK;
+    unpacker->id_strip = NO_STRIP;
     return RS_OK;
 }
 
@@ -198,9 +198,9 @@ static bool make_room(rs_decoder *decoder, cursor *own, uint32_t size) {
     if (in.failed || rs_parser_left(&in)) return false;
     own->is_open = true;
 
-    uint32_t capacity = size > NARROW_WINDOW ? RS_BLOCK : size > 1 ? NARROW_WINDOW : 1;
+    uint32_t capacity = size > NARROW_WINDOW ? RS_STRIP : size > 1 ? NARROW_WINDOW : 1;
     const rs_column *inner = own->column.inner;
-    if (capacity == RS_BLOCK && inner && inner->kind != RS_COLUMN_TEXT)
+    if (capacity == RS_STRIP && inner && inner->kind != RS_COLUMN_TEXT)
         rs_column_expand(&in, decoder, &own->column);
     capacity = RS_MIN(capacity, own->count);
     rs_slice *window = rs_decoder_alloc(
@@ -219,8 +219,8 @@ static rs_status move_window(rs_decoder *decoder, cursor *own, rs_error *err) {
     bool backward = own->window_first - next <= before;
     uint32_t size = onward || backward ? WIDENING * before : 1, first = next;
     if (size > NARROW_WINDOW) {
-        size = RS_BLOCK;
-        first -= next % RS_BLOCK;
+        size = RS_STRIP;
+        first -= next % RS_STRIP;
     } else if (backward && before) {
         first -= RS_MIN(size - 1, next);
     }
@@ -236,9 +236,9 @@ static rs_status move_window(rs_decoder *decoder, cursor *own, rs_error *err) {
     return RS_OK;
 }
 
-static rs_status read_id_block(rs_unpacker *unpacker, uint32_t block, rs_error *err) {
-    bool valid = rs_ids_read_block(&unpacker->envelope.ids, block, unpacker->ids);
-    unpacker->id_block = valid ? block : NO_BLOCK;
+static rs_status read_id_strip(rs_unpacker *unpacker, uint32_t strip, rs_error *err) {
+    bool valid = rs_ids_read_strip(&unpacker->envelope.ids, strip, unpacker->ids);
+    unpacker->id_strip = valid ? strip : NO_STRIP;
     return valid ? RS_OK : rs_malformed("IDs", err);
 }
 
@@ -282,8 +282,8 @@ rs_status rs_unpacker_entry(rs_unpacker *unpacker, uint32_t index, rs_entry *out
                        unpacker->count);
     shape *own = shape_of(unpacker, index);
     if (RS_UNLIKELY(!own->names.data)) RS_TRY(pack_names(&unpacker->decoder, own, err));
-    if (RS_UNLIKELY(index / RS_BLOCK != unpacker->id_block))
-        RS_TRY(read_id_block(unpacker, index / RS_BLOCK, err));
+    if (RS_UNLIKELY(index / RS_STRIP != unpacker->id_strip))
+        RS_TRY(read_id_strip(unpacker, index / RS_STRIP, err));
     if (index != unpacker->position) seek(unpacker, index);
 
     cursor *const *cursors = own->cursors;
@@ -301,7 +301,7 @@ rs_status rs_unpacker_entry(rs_unpacker *unpacker, uint32_t index, rs_entry *out
         values[field] = from->window[from->next++ - from->window_first];
     }
     unpacker->position = index + 1;
-    *out = (rs_entry){unpacker->ids[index % RS_BLOCK], own->names, fields, values};
+    *out = (rs_entry){unpacker->ids[index % RS_STRIP], own->names, fields, values};
     return RS_OK;
 }
 

@@ -8,7 +8,7 @@ void *rs_cells_alloc(const rs_cells *values, size_t size) {
 
 void rs_cells_gather(const rs_cells *values, const rs_ints *ints, int64_t *out) {
     const rs_subset which = values->which;
-    uint32_t start = rs_subset_at(which, 0) / RS_BLOCK * RS_BLOCK;
+    uint32_t start = rs_subset_at(which, 0) / RS_STRIP * RS_STRIP;
     if (!which.list && which.first == start) {
         rs_ints_read(ints, start, which.count, out);
         return;
@@ -59,16 +59,16 @@ bool rs_cells_texts(const rs_cells *values, rs_slice *out) {
     uint32_t end = rs_subset_at(which, which.count - 1) + 1;
     for (uint32_t done = 0; done < which.count;) {
         uint32_t first = rs_subset_at(which, done);
-        uint32_t held = RS_MIN(end - first, RS_BLOCK - first % RS_BLOCK);
+        uint32_t held = RS_MIN(end - first, RS_STRIP - first % RS_STRIP);
         uint8_t *room = rs_cells_alloc(values, rs_column_room(column, held));
         bool whole = !which.list;
-        rs_slice block[RS_BLOCK];
+        rs_slice strip[RS_STRIP];
         if (!room ||
-            !rs_column_read(column, values->decoder, first, held, room, whole ? out + done : block))
+            !rs_column_read(column, values->decoder, first, held, room, whole ? out + done : strip))
             return false;
         if (whole) done += held;
         for (; done < which.count && rs_subset_at(which, done) < first + held; done++)
-            out[done] = block[rs_subset_at(which, done) - first];
+            out[done] = strip[rs_subset_at(which, done) - first];
     }
     return true;
 }

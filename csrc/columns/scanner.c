@@ -234,17 +234,17 @@ static rs_status read_sealed_ids(rs_scanner *scanner, uint64_t *ms, uint64_t *se
     const rs_ids *packed = &rs_unpacker_envelope(scanner->unpacker)->ids;
     const rs_subset entries = scanner->entries;
     for (uint32_t row = 0; row < entries.count;) {
-        uint32_t index = rs_subset_at(entries, row), block = index / RS_BLOCK;
-        rs_id ids[RS_BLOCK];
-        if (!rs_ids_read_block(packed, block, ids)) return rs_malformed("IDs", err);
+        uint32_t index = rs_subset_at(entries, row), strip = index / RS_STRIP;
+        rs_id ids[RS_STRIP];
+        if (!rs_ids_read_strip(packed, strip, ids)) return rs_malformed("IDs", err);
 
         /* Rows that are not neighbours are moved together first, so that one loop splits all. */
-        const rs_id *from = ids + index % RS_BLOCK;
-        size_t held = RS_MIN(entries.count - row, RS_BLOCK - index % RS_BLOCK);
+        const rs_id *from = ids + index % RS_STRIP;
+        size_t held = RS_MIN(entries.count - row, RS_STRIP - index % RS_STRIP);
         if (entries.list) {
             const uint16_t *list = entries.list + row;
-            for (held = 0; row + held < entries.count && list[held] / RS_BLOCK == block; held++)
-                ids[held] = ids[list[held] % RS_BLOCK];
+            for (held = 0; row + held < entries.count && list[held] / RS_STRIP == strip; held++)
+                ids[held] = ids[list[held] % RS_STRIP];
             from = ids;
         }
         for (size_t i = 0; i < held; i++) {

@@ -10,7 +10,7 @@ typedef struct {
 } tally;
 
 static bool is_ours(const char *name) {
-    return rs_name_number(RS_JOURNAL, name) || rs_name_number(RS_SEGMENT, name) ||
+    return rs_file_number(RS_JOURNAL, name) || rs_file_number(RS_SEGMENT, name) ||
            !strcmp(name, RS_CHECKPOINT_NAME) || !strcmp(name, RS_NEXT_CHECKPOINT_NAME) ||
            !strcmp(name, RS_RESERVE_NAME) || !strcmp(name, RS_CONTROL_NAME);
 }

@@ -1,7 +1,7 @@
 /* The integrity check. A handle's state and a fresh reading of the files have to be sound, and the
  * same, which proves that every checksum holds and that replay agrees with what live calls did. */
 #include "db/handle.h"
-#include "state/check.h"
+#include "state/audit.h"
 
 static rs_status inspect(rs_state *state, uint64_t *digest, rs_error *err) {
     RS_TRY(rs_state_check(state, err));

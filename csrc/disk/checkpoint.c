@@ -158,7 +158,7 @@ typedef struct {
 static void remove_if_unused(const char *name, void *context) {
     const sweeper *sweep = context;
     const rs_buf *listed = &sweep->manifest->segments;
-    uint64_t journal = rs_name_number(RS_JOURNAL, name), segment = rs_name_number(RS_SEGMENT, name);
+    uint64_t journal = rs_file_number(RS_JOURNAL, name), segment = rs_file_number(RS_SEGMENT, name);
     bool is_listed = listed->size && bsearch(&segment, listed->data, listed->size / sizeof segment,
                                              sizeof segment, rs_compare_u64);
     if ((journal && journal < sweep->manifest->header.number) || (segment && !is_listed) ||

@@ -15,7 +15,7 @@ rs_file_name rs_numbered_name(rs_file_kind kind, uint64_t number) {
     return name;
 }
 
-uint64_t rs_name_number(rs_file_kind kind, const char *name) {
+uint64_t rs_file_number(rs_file_kind kind, const char *name) {
     const char *dash = strchr(name, '-');
     uint64_t number;
     if (!dash || !rs_parse_u64((rs_slice){(const uint8_t *)dash + 1, strlen(dash + 1)}, &number))
@@ -23,7 +23,7 @@ uint64_t rs_name_number(rs_file_kind kind, const char *name) {
     return strcmp(name, rs_numbered_name(kind, number).text) == 0 ? number : 0;
 }
 
-bool rs_name_is_ignored(const char *name) {
+bool rs_file_is_ignored(const char *name) {
     return name[0] == '.' || strcmp(name, "lost+found") == 0;
 }
 

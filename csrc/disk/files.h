@@ -36,10 +36,10 @@ typedef struct {
 rs_file_name rs_numbered_name(rs_file_kind kind, uint64_t number);
 
 /* The number in such a name, or 0 if it is not one of that kind. */
-uint64_t rs_name_number(rs_file_kind kind, const char *name);
+uint64_t rs_file_number(rs_file_kind kind, const char *name);
 
 /* Whether a directory that holds only such files still counts as empty. */
-bool rs_name_is_ignored(const char *name);
+bool rs_file_is_ignored(const char *name);
 
 void rs_header_encode(const rs_header *header, uint8_t out[RS_HEADER_SIZE]);
 

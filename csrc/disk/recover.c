@@ -19,8 +19,8 @@ typedef struct {
 
 static void note_file(const char *name, void *context) {
     survey *found = context;
-    uint64_t journal = rs_name_number(RS_JOURNAL, name);
-    uint64_t number = journal ? journal : rs_name_number(RS_SEGMENT, name);
+    uint64_t journal = rs_file_number(RS_JOURNAL, name);
+    uint64_t number = journal ? journal : rs_file_number(RS_SEGMENT, name);
     if (journal) rs_put_bytes(&found->journals, &journal, sizeof journal);
     if (number)
         found->last_number = RS_MAX(found->last_number, number);
@@ -28,7 +28,7 @@ static void note_file(const char *name, void *context) {
         found->has_checkpoint = true;
     else if (strcmp(name, RS_FIRST_CHECKPOINT_NAME) == 0)
         found->being_created = true;
-    else if (strcmp(name, RS_CONTROL_NAME) && !rs_name_is_ignored(name))
+    else if (strcmp(name, RS_CONTROL_NAME) && !rs_file_is_ignored(name))
         snprintf(found->stranger, sizeof found->stranger, "%s", name);
 }
 

@@ -1,7 +1,7 @@
 /* shelf.h: keeps sealed nodes open between reads, for all stores of the process.
  *
- * Opening a node and inflating its text costs more than reading a few of its entries. So the last
- * few nodes stay open, which serves a reader who goes through a stream. A costly node that was
+ * Opening a node and decompressing its text costs more than reading a few of its entries. So the
+ * last few nodes stay open, which serves a reader who goes through a stream. A costly node that was
  * entered and left in its middle is being read at random, or by more readers than that, and stays
  * open within a budget of memory. A scan therefore displaces nothing.
  *

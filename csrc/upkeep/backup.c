@@ -30,7 +30,7 @@ rs_status rs_backup_snapshot(const rs_state *state, rs_state **out, rs_error *er
 }
 
 static void count_file(const char *name, void *count) {
-    *(size_t *)count += !rs_name_is_ignored(name);
+    *(size_t *)count += !rs_file_is_ignored(name);
 }
 
 rs_status rs_backup_begin(rs_backup *backup, const char *path, rs_error *err) {

@@ -1,6 +1,6 @@
 #include "upkeep/check.h"
 
-#include "state/check.h"
+#include "state/audit.h"
 #include "upkeep/backup.h"
 #include "upkeep/gaps.h"
 #include "upkeep/mend.h"
@@ -27,7 +27,7 @@ static rs_status check_new_node(checker *c) {
     rs_slice bytes = node->block->sealed.bytes;
     if (segment) RS_TRY(rs_progress_add(c->progress, bytes.size));
     rs_status status = segment ? rs_remains_probe(&c->remains, segment, bytes, c->err) : RS_OK;
-    if (status == RS_OK) status = rs_check_last_node(stream, c->err);
+    if (status == RS_OK) status = rs_stream_check_last_node(stream, c->err);
     if (status == RS_OK) return RS_OK;
     if (status != RS_MISSING) RS_TRY(rs_report_damage(c->report, status, c->err));
     rs_live lost = node->live;

@@ -1,6 +1,6 @@
 /* check.h: verifies a store's files, and salvages what is readable. */
-#ifndef RS_UPKEEP_CHECK_H
-#define RS_UPKEEP_CHECK_H
+#ifndef RS_CHECK_H
+#define RS_CHECK_H
 
 #include "base/progress.h"
 #include "upkeep/report.h"

@@ -15,7 +15,7 @@ typedef struct {
 
 static void note_file(const char *name, void *context) {
     inventory *files = context;
-    uint64_t journal = rs_name_number(RS_JOURNAL, name), segment = rs_name_number(RS_SEGMENT, name);
+    uint64_t journal = rs_file_number(RS_JOURNAL, name), segment = rs_file_number(RS_SEGMENT, name);
     if (journal) rs_put_bytes(&files->journals, &journal, sizeof journal);
     if (segment) rs_put_bytes(&files->segments, &segment, sizeof segment);
 }

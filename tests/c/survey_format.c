@@ -37,9 +37,9 @@ static void note_ints(const rs_ints *ints) {
 static void note_column(const rs_column *column, rs_decoder *decoder, bool is_inner) {
     seen.columns[is_inner][column->kind] = true;
     if (column->kind == RS_COLUMN_TEXT) {
-        decoder->has_inflated = false;
+        decoder->has_decompressed = false;
         CHECK(rs_text_load(column->text, decoder, 0, column->text->count));
-        *(decoder->has_inflated ? &seen.compressed_text : &seen.plain_text) = true;
+        *(decoder->has_decompressed ? &seen.compressed_text : &seen.plain_text) = true;
         seen.text_in_pieces |= column->text->count > 1u << column->text->shift;
     } else if (column->kind == RS_COLUMN_DECIMAL) {
         const rs_decimals *decimals = column->decimals;

@@ -1,6 +1,6 @@
 /* The log against a plain sorted array, through every change, search and take. */
 #include "harness.h"
-#include "state/check.h"
+#include "state/audit.h"
 #include "state/reseal.h"
 
 enum { LOGS = 2, MOST_ENTRIES = 6000, STEPS = 2000, LARGEST_VALUE = 3000 };

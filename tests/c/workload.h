@@ -12,7 +12,7 @@
 #include "db/db.h"
 #include "db/timers.h"
 #include "harness.h"
-#include "state/check.h"
+#include "state/audit.h"
 
 /* ---- Calling a store ---- */
 

@@ -1,4 +1,4 @@
-#include "state/check.h"
+#include "state/audit.h"
 
 #include "base/siphash.h"
 #include "state/nodes.h"
@@ -91,7 +91,7 @@ static rs_status read_entries(rs_stream *stream, rs_id from, uint64_t *digest, u
     return RS_OK;
 }
 
-rs_status rs_check_last_node(rs_stream *stream, rs_error *err) {
+rs_status rs_stream_check_last_node(rs_stream *stream, rs_error *err) {
     const rs_node *node = stream->log.tail;
     const rs_sealed_info *info = &node->block->sealed.info;
     uint64_t bytes = 0;
