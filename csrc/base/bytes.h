@@ -155,9 +155,14 @@ RS_MUST_CHECK static inline void *rs_buf_extend(rs_buf *buf, size_t size) {
     return to;
 }
 
-/* Empties the buffer, and frees it if one large use has left it large. */
+/* Whether one large use has left it with more memory than is worth keeping. */
+static inline bool rs_buf_is_oversized(const rs_buf *buf) {
+    return RS_UNLIKELY(buf->capacity > 4 << 20);
+}
+
+/* Empties the buffer, and frees it if it is oversized. */
 static inline void rs_buf_reset(rs_buf *buf) {
-    if (RS_UNLIKELY(buf->capacity > 4 << 20)) rs_buf_free(buf);
+    if (rs_buf_is_oversized(buf)) rs_buf_free(buf);
     buf->size = 0;
     buf->failed = false;
 }

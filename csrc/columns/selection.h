@@ -31,7 +31,7 @@ typedef struct {
 } rs_selection;
 
 static inline size_t rs_selection_size(const rs_selection *selection) {
-    return selection->picks.size / sizeof(rs_pick) - selection->taken;
+    return RS_COUNT(&selection->picks, rs_pick) - selection->taken;
 }
 
 static inline rs_pick *rs_selection_at(const rs_selection *selection, size_t nth) {

@@ -41,7 +41,7 @@ typedef struct {
 } rs_table;
 
 static inline size_t rs_table_width(const rs_table *table) {
-    return table->fields.size / sizeof(rs_table_field *);
+    return RS_COUNT(&table->fields, rs_table_field *);
 }
 
 static inline rs_table_field *rs_table_at(const rs_table *table, size_t nth) {

@@ -2,10 +2,6 @@
 
 enum { ACKED_BATCH = 256 };
 
-#define EACH_GROUP(group, stream)                                                                  \
-    for (rs_group *group = rs_names_first(&(stream)->groups); group;                               \
-         group = rs_names_next(&(stream)->groups, &group->name))
-
 typedef rs_id (*group_reach)(const rs_stream *stream, const rs_group *group);
 
 /* The least reach of any group, or `bound` if that is lower. */
@@ -14,7 +10,7 @@ RS_INLINE rs_id least_reach(const rs_stream *stream, rs_floor *floor, group_reac
     if (!rs_id_less(floor->id, bound)) return bound;
     if (floor->group && rs_id_equal(reach(stream, floor->group), floor->id)) return floor->id;
     *floor = (rs_floor){RS_ID_MAX, NULL};
-    EACH_GROUP(group, stream) {
+    RS_EACH_NAMED (rs_group, group, &stream->groups) {
         rs_id id = reach(stream, group);
         if (rs_id_less(id, floor->id)) *floor = (rs_floor){id, group};
     }
@@ -49,7 +45,8 @@ rs_id rs_unheld_prefix(rs_stream *stream, rs_id bound) {
 
 static bool is_pending(const rs_stream *stream, rs_id id) {
     rs_delivery delivery;
-    EACH_GROUP(group, stream) if (rs_pending_find(&group->pending, id, &delivery)) return true;
+    RS_EACH_NAMED (rs_group, group, &stream->groups)
+        if (rs_pending_find(&group->pending, id, &delivery)) return true;
     return false;
 }
 

@@ -216,10 +216,10 @@ RS_INLINE rs_status work(rs_db *db, rs_job *job, aftermath *after) {
     return status;
 }
 
-/* A frame buffer that one large entry has inflated is not kept. */
-static inline void deflate(rs_buf *frame) {
+/* Unlike rs_buf_reset(), it always leaves room for a frame's header. */
+static inline void shed_memory(rs_buf *frame) {
     rs_buf small = {0};
-    if (RS_LIKELY(frame->capacity <= 4 << 20) || !rs_buf_reserve(&small, RS_FRAME_HEADER)) return;
+    if (!rs_buf_is_oversized(frame) || !rs_buf_reserve(&small, RS_FRAME_HEADER)) return;
     rs_buf_free(frame);
     *frame = small;
 }
@@ -232,7 +232,7 @@ RS_INLINE rs_status attempt(rs_db *db, rs_job *job, manner how, rs_error *err) {
         if ((status = enter(db, job->writes, how, err)) != RS_OK) break;
         status = work(db, job, &after);
         if (db->disk && job->writes) rs_control_unlock(&db->disk->control);
-        deflate(&db->txn.frame);
+        shed_memory(&db->txn.frame);
         if (status != RS_NEED_LOCK) break;
         job->writes = true;
     }

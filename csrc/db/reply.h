@@ -45,7 +45,7 @@ typedef struct {
 } rs_reply;
 
 static inline size_t rs_reply_size(const rs_reply *reply) {
-    return reply->tokens.size / sizeof(rs_token);
+    return RS_COUNT(&reply->tokens, rs_token);
 }
 
 static inline rs_token *rs_reply_tokens(const rs_reply *reply) {

@@ -75,7 +75,7 @@ static rs_status rebuild(const rs_file *file, rs_slice content, rs_manifest *man
     rs_status status = rs_checkpoint_parse(file, content, 0, &copy, err);
     if (status == RS_OK) status = rs_checkpoint_compare(file, content, copy.size, err);
     if (status == RS_OK) status = map_segments(file->dir, &copy.listings, manifest, &mapped, err);
-    rs_segments segments = {(rs_segment **)mapped.data, mapped.size / sizeof(rs_segment *)};
+    rs_segments segments = {(rs_segment **)mapped.data, RS_COUNT(&mapped, rs_segment *)};
     if (status == RS_OK) status = rs_apply(state, copy.records, &segments, err);
     for (size_t i = 0; i < segments.count; i++) rs_segment_release(segments.items[i]);
     rs_buf_free(&mapped);
@@ -159,7 +159,7 @@ static void remove_if_unused(const char *name, void *context) {
     const sweeper *sweep = context;
     const rs_buf *listed = &sweep->manifest->segments;
     uint64_t journal = rs_file_number(RS_JOURNAL, name), segment = rs_file_number(RS_SEGMENT, name);
-    bool is_listed = listed->size && bsearch(&segment, listed->data, listed->size / sizeof segment,
+    bool is_listed = listed->size && bsearch(&segment, listed->data, RS_COUNT(listed, uint64_t),
                                              sizeof segment, rs_compare_u64);
     if ((journal && journal < sweep->manifest->header.number) || (segment && !is_listed) ||
         strcmp(name, RS_NEXT_CHECKPOINT_NAME) == 0)

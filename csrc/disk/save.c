@@ -18,8 +18,7 @@ enum {
 };
 
 rs_status rs_save_seal(rs_state *state, bool tidy, rs_error *err) {
-    for (rs_stream *stream = rs_names_first(&state->streams); stream;
-         stream = rs_names_next(&state->streams, &stream->name)) {
+    RS_EACH_NAMED (rs_stream, stream, &state->streams) {
         const rs_node *tail = stream->log.tail;
         if (tail && tail->open && tail->block->rows.used > LARGEST_UNSEALED_TAIL)
             rs_log_close_tail(&stream->log);
@@ -75,7 +74,7 @@ static bool count_live_bytes(saver *save, const rs_block *block) {
 }
 
 static size_t table_count(const saver *save) {
-    return save->table.size / sizeof(rs_segment_listing);
+    return RS_COUNT(&save->table, rs_segment_listing);
 }
 
 static bool list_segment(saver *save, uint64_t number, uint64_t size) {
@@ -95,8 +94,7 @@ static unsigned size_class(uint64_t size) {
 
 /* Decides which segments stay, and lists them. */
 static bool plan(saver *save, const rs_state *state) {
-    for (const rs_stream *stream = rs_names_first(&state->streams); stream;
-         stream = rs_names_next(&state->streams, &stream->name))
+    RS_EACH_NAMED (const rs_stream, stream, &state->streams)
         for (const rs_node *node = stream->log.head; node; node = node->next)
             if (!count_live_bytes(save, node->block)) return false;
 
@@ -150,8 +148,8 @@ static rs_status write_files(saver *save, const rs_state *state, rs_buf *records
     if (save->writer.size) RS_TRY(rs_segment_finish(&save->writer, err));
     const rs_segment_listing *table = (const rs_segment_listing *)save->table.data;
     rs_buf_reset(&manifest->segments);
-    for (size_t i = 0; i < table_count(save); i++)
-        rs_put_bytes(&manifest->segments, &table[i].number, sizeof table[i].number);
+    RS_EACH (const rs_segment_listing, listing, &save->table)
+        rs_put_bytes(&manifest->segments, &listing->number, sizeof listing->number);
     if (manifest->segments.failed) return rs_no_memory(err);
     return rs_checkpoint_write(save->dir, RS_NEXT_CHECKPOINT_NAME, &manifest->header, table,
                                table_count(save), rs_buf_slice(records),

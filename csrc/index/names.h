@@ -22,6 +22,10 @@ void *rs_names_first(const rs_radix *names);
 void *rs_names_from(const rs_radix *names, uint64_t hash);
 void *rs_names_next(const rs_radix *names, const rs_name *name);
 
+/* For a type whose rs_name is called `name`. The body must not remove the item. */
+#define RS_EACH_NAMED(type, item, names)                                                           \
+    for (type *item = rs_names_first(names); item; item = rs_names_next(names, &item->name))
+
 /* As rs_radix_list(), from `first` on. */
 static inline size_t rs_names_list(const rs_radix *names, const rs_name *first, rs_name **out,
                                    size_t most) {

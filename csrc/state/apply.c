@@ -257,9 +257,7 @@ static rs_status delete_entries(applier *a) {
 /* New entries may now take IDs that were known to be gone for good. */
 static void forget_findings(rs_stream *stream) {
     rs_holds_forget(&stream->holds);
-    for (rs_group *group = rs_names_first(&stream->groups); group;
-         group = rs_names_next(&stream->groups, &group->name))
-        rs_pending_forget_passed(&group->pending);
+    RS_EACH_NAMED (rs_group, group, &stream->groups) rs_pending_forget_passed(&group->pending);
 }
 
 static rs_status set_id(applier *a) {

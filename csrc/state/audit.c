@@ -36,9 +36,7 @@ static const char *check_nodes(const rs_log *log) {
 
 static const char *check_group(const rs_group *group) {
     uint64_t pending = group->pending.released;
-    for (const rs_consumer *consumer = rs_names_first(&group->consumers); consumer;
-         consumer = rs_names_next(&group->consumers, &consumer->name))
-        pending += consumer->owner.count;
+    RS_EACH_NAMED (const rs_consumer, consumer, &group->consumers) pending += consumer->owner.count;
     if (pending != group->pending.count) return "the consumers' pending counts do not add up";
     if (group->memory != rs_group_measure(group)) return "a group's memory is miscounted";
     return rs_pending_check(&group->pending);
@@ -52,9 +50,8 @@ static const char *check_stream(const rs_state *state, const rs_stream *stream) 
     if (due && (!stream->timer.ms || stream->timer.ms > due)) return "its timer is late";
     const char *fault = check_nodes(&stream->log);
     size_t memory = stream->log.memory + rs_stream_measure(stream);
-    for (const rs_group *group = rs_names_first(&stream->groups); group && !fault;
-         group = rs_names_next(&stream->groups, &group->name)) {
-        fault = check_group(group);
+    RS_EACH_NAMED (const rs_group, group, &stream->groups) {
+        if (!fault) fault = check_group(group);
         memory += group->memory;
     }
     return fault || memory == rs_stream_memory(stream) ? fault : "its memory is miscounted";
@@ -104,8 +101,7 @@ rs_status rs_stream_check_last_node(rs_stream *stream, rs_error *err) {
 rs_status rs_state_digest(rs_state *state, uint64_t *out, rs_error *err) {
     uint64_t digest = state->version;
     mix(&digest, (rs_slice){(const uint8_t *)state->removed, sizeof state->removed});
-    for (rs_stream *stream = rs_names_first(&state->streams); stream;
-         stream = rs_names_next(&state->streams, &stream->name)) {
+    RS_EACH_NAMED (rs_stream, stream, &state->streams) {
         uint64_t bytes = 0;
         RS_TRY(read_entries(stream, RS_ID_MIN, &digest, &bytes, err));
         if (stream->log.counts_bytes && stream->log.bytes != bytes)
@@ -125,8 +121,7 @@ rs_status rs_state_digest(rs_state *state, uint64_t *out, rs_error *err) {
 
 rs_status rs_state_check(rs_state *state, rs_error *err) {
     uint64_t memory = 0, expiring = 0;
-    for (const rs_stream *stream = rs_names_first(&state->streams); stream;
-         stream = rs_names_next(&state->streams, &stream->name)) {
+    RS_EACH_NAMED (const rs_stream, stream, &state->streams) {
         const char *fault = check_stream(state, stream);
         if (fault) return broken(stream, fault, err);
         memory += rs_stream_memory(stream);

@@ -10,8 +10,7 @@ static int furthest_first(const void *a, const void *b) {
 
 rs_status rs_stream_backlogs(rs_stream *stream, rs_backlog *out, rs_error *err) {
     size_t count = 0;
-    for (const rs_group *group = rs_names_first(&stream->groups); group;
-         group = rs_names_next(&stream->groups, &group->name))
+    RS_EACH_NAMED (const rs_group, group, &stream->groups)
         out[count++] = (rs_backlog){.group = group};
     if (count > 1) qsort(out, count, sizeof *out, furthest_first);
 

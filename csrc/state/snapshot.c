@@ -28,8 +28,7 @@ static void write_pending(const rs_stream *stream, const rs_group *group, rs_buf
 
 static void write_group(const rs_stream *stream, const rs_group *group, rs_buf *out) {
     rs_record_new_group(out, group->name.text, group->cursor, group->entries_read);
-    for (const rs_consumer *consumer = rs_names_first(&group->consumers); consumer;
-         consumer = rs_names_next(&group->consumers, &consumer->name))
+    RS_EACH_NAMED (const rs_consumer, consumer, &group->consumers)
         rs_record_new_consumer(out, consumer->name.text, consumer->seen_time,
                                consumer->active_time);
     write_pending(stream, group, out);
@@ -39,8 +38,7 @@ static void write_idmp(const rs_idmp *idmp, rs_buf *out) {
     if (idmp->duration != RS_IDMP_DEFAULT || idmp->max_size != RS_IDMP_DEFAULT)
         rs_record_numbers(out, RS_IDMP_CONFIGURE, (uint64_t)idmp->duration,
                           (uint64_t)idmp->max_size);
-    for (const rs_producer *producer = rs_names_first(&idmp->producers); producer;
-         producer = rs_names_next(&idmp->producers, &producer->name))
+    RS_EACH_NAMED (const rs_producer, producer, &idmp->producers)
         for (const rs_receipt *receipt = producer->oldest; receipt; receipt = receipt->newer)
             rs_record_idmp_remember(out, producer->name.text, receipt->name.text, receipt->id);
     if (idmp->added || idmp->duplicates || idmp->tracked)
@@ -62,9 +60,7 @@ void rs_snapshot_details(const rs_stream *stream, rs_buf *out) {
     write_idmp(&stream->idmp, out);
     write_delays(&stream->delays, out);
     if (stream->retention) rs_record_set_retention(out, &stream->retention->limits);
-    for (const rs_group *group = rs_names_first(&stream->groups); group;
-         group = rs_names_next(&stream->groups, &group->name))
-        write_group(stream, group, out);
+    RS_EACH_NAMED (const rs_group, group, &stream->groups) write_group(stream, group, out);
 }
 
 /* `names` is what is in focus, and borrows from the state. */
@@ -85,8 +81,7 @@ static void write_rows(const rs_node *node, rs_slice *names, rs_buf *out) {
 rs_status rs_snapshot(const rs_state *state, rs_locate_fn locate, void *context, rs_buf *out,
                       rs_error *err) {
     rs_slice names = {0};
-    for (const rs_stream *stream = rs_names_first(&state->streams); stream;
-         stream = rs_names_next(&state->streams, &stream->name)) {
+    RS_EACH_NAMED (const rs_stream, stream, &state->streams) {
         rs_record_text(out, RS_NEW_STREAM, stream->name.text);
         for (const rs_node *node = stream->log.head; node; node = node->next) {
             if (node->block->is_sealed) {

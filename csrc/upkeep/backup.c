@@ -17,8 +17,8 @@ static void forget_verdicts(const rs_stream *stream) {
 rs_status rs_backup_snapshot(const rs_state *state, rs_state **out, rs_error *err) {
     rs_state *copy = rs_state_new();
     rs_status status = copy ? RS_OK : rs_no_memory(err);
-    for (const rs_stream *stream = rs_names_first(&state->streams); stream && status == RS_OK;
-         stream = rs_names_next(&state->streams, &stream->name)) {
+    RS_EACH_NAMED (const rs_stream, stream, &state->streams) {
+        if (status != RS_OK) break;
         forget_verdicts(stream);
         status = rs_apply_copy(copy, stream->name.text, stream, err);
     }

@@ -159,8 +159,7 @@ rs_status rs_mend_apply(rs_mender *mender, rs_parser *in, const rs_segments *seg
 void rs_mend_finish(rs_mender *mender) {
     rs_report *report = mender->report;
     const rs_radix *streams = &mender->state->streams;
-    for (rs_stream *stream = rs_names_first(streams); stream;
-         stream = rs_names_next(streams, &stream->name)) {
+    RS_EACH_NAMED (rs_stream, stream, streams) {
         rs_gaps_close(stream, report);
         rs_span rest = {.key = stream->name.text, .first = stream->last_id, .last = RS_ID_MAX};
         bool heard_of = !report->history_broken || stream->version > mender->broken_at;

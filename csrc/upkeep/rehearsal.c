@@ -17,8 +17,7 @@ void rs_rehearsal_end(rs_rehearsal *rehearsal) {
 }
 
 static rs_status introduce_streams(const rs_state *scratch, rs_state *real, rs_error *err) {
-    for (const rs_stream *stream = rs_names_first(&scratch->streams); stream;
-         stream = rs_names_next(&scratch->streams, &stream->name)) {
+    RS_EACH_NAMED (const rs_stream, stream, &scratch->streams) {
         rs_slice key = stream->name.text;
         if (!rs_names_find(&real->streams, key) && !rs_state_create(real, key))
             return rs_no_memory(err);

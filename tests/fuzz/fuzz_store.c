@@ -242,9 +242,7 @@ static outcome recover(const char *path) {
         CHECK_OK(rs_state_check(replica.state, &err), &err);
         got.read = rs_state_digest(replica.state, &got.digest, &err);
         CHECKF(got.read == RS_OK || got.read == RS_CORRUPT, "%s", err.text);
-        for (const rs_stream *stream = rs_names_first(streams); stream;
-             stream = rs_names_next(streams, &stream->name))
-            got.entries += stream->log.length;
+        RS_EACH_NAMED (const rs_stream, stream, streams) got.entries += stream->log.length;
     }
     rs_replica_free(&replica);
     rs_os_close_dir(&dir);
