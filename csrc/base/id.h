@@ -38,6 +38,14 @@ static inline bool rs_id_increment(rs_id *id) {
     return true;
 }
 
+/* The ID that `*` stands for at the time `now`, after any `last` but the largest. A clock that has
+ * stepped back does not take it along. */
+static inline rs_id rs_id_generate(rs_id last, int64_t now) {
+    if (last.ms < (uint64_t)now) return (rs_id){(uint64_t)now, 0};
+    rs_id_increment(&last);
+    return last;
+}
+
 /* Steps to the previous possible ID. False, and no change, at 0-0. */
 static inline bool rs_id_decrement(rs_id *id) {
     if (rs_id_is_zero(*id)) return false;

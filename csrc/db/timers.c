@@ -10,7 +10,6 @@ static bool is_due(rs_txn *txn, int64_t time) {
     return time && time <= rs_now(txn);
 }
 
-/* Each gets the ID that XADD * would give it. */
 static rs_status admit_delayed(rs_txn *txn, rs_stream *stream) {
     for (size_t count = 0; is_due(txn, rs_stream_next_delayed(stream)); count++) {
         int64_t late = rs_now(txn) - (int64_t)rs_delays_next(&stream->delays, NULL)->key.ms;
@@ -18,10 +17,7 @@ static rs_status admit_delayed(rs_txn *txn, rs_stream *stream) {
             stream->delays.paused_until = rs_now(txn) + PAUSE_MS;
             break;
         }
-        rs_id id = stream->last_id;
-        rs_id_increment(&id);
-        if (id.ms < (uint64_t)rs_now(txn)) id = (rs_id){(uint64_t)rs_now(txn), 0};
-        RS_TRY(rs_effect_admit_delayed(txn, stream, id));
+        RS_TRY(rs_effect_admit_delayed(txn, stream, rs_id_generate(stream->last_id, rs_now(txn))));
     }
     return RS_OK;
 }

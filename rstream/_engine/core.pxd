@@ -66,6 +66,7 @@ cdef extern from "base/id.h" nogil:
     bint rs_id_equal(rs_id a, rs_id b)
     bint rs_id_less(rs_id a, rs_id b)
     bint rs_id_is_zero(rs_id id)
+    rs_id rs_id_generate(rs_id last, int64_t now)
     bint rs_id_increment(rs_id *id)
     bint rs_id_decrement(rs_id *id)
 

@@ -1,13 +1,13 @@
 """XADD and XSETID: the end at which a stream grows."""
 
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
 
 from rstream._engine.core cimport (
     RS_ID_MAX, RS_ID_MIN, RS_OK, RS_TRY, RS_UNKNOWN, rs_check_entry, rs_effect_add,
-    rs_effect_idmp_remember, rs_effect_idmp_repeat, rs_effect_set_id, rs_id, rs_id_increment,
-    rs_id_is_zero, rs_id_less, rs_idmp_find, rs_log_floor, rs_now, rs_pairs_size, rs_place,
-    rs_receipt, rs_reply_id, rs_reply_nil, rs_retention_admit, rs_retention_rejects, rs_slice,
-    rs_status, rs_stream,
+    rs_effect_idmp_remember, rs_effect_idmp_repeat, rs_effect_set_id, rs_id, rs_id_generate,
+    rs_id_increment, rs_id_is_zero, rs_id_less, rs_idmp_find, rs_log_floor, rs_now, rs_pairs_size,
+    rs_place, rs_receipt, rs_reply_id, rs_reply_nil, rs_retention_admit, rs_retention_rejects,
+    rs_slice, rs_status, rs_stream,
 )
 from rstream._engine.rules.answers cimport answer_ok
 from rstream._engine.rules.arguments cimport (
@@ -86,13 +86,11 @@ cdef rs_status add_once(Call *call, rs_stream *stream, Addition *addition) noexc
 
 cdef rs_status choose_id(Call *call, rs_id last, IdForm form, rs_id *id) noexcept nogil:
     cdef rs_id successor = last
-    if not rs_id_increment(&successor):
-        return refuse_exhausted(call)
+    RS_TRY(require_ids_left(call, last, 1))
     if form == ANY_ID:
-        id[0] = rs_id(rs_now(call.txn), 0)
-        if id.ms <= last.ms:
-            id[0] = successor
+        id[0] = rs_id_generate(last, rs_now(call.txn))
         return RS_OK
+    rs_id_increment(&successor)
     if form == ANY_SEQ and id.ms == successor.ms:
         id[0] = successor
     if rs_id_less(last, id[0]):
@@ -101,7 +99,9 @@ cdef rs_status choose_id(Call *call, rs_id last, IdForm form, rs_id *id) noexcep
                         "top item")
 
 
-cdef rs_status refuse_exhausted(Call *call) noexcept nogil:
+cdef rs_status require_ids_left(Call *call, rs_id last, uint64_t count) noexcept nogil:
+    if last.ms < UINT64_MAX or count <= UINT64_MAX - last.seq:
+        return RS_OK
     return refuse(call, "ERR The stream has exhausted the last possible ID, unable to add more "
                         "items")
 

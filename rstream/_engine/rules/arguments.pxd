@@ -34,8 +34,8 @@ cdef rs_status parse_integer(Call *call, rs_slice text, int64_t *out) noexcept n
 cdef rs_status parse_integer_or(Call *call, rs_slice text, int64_t *out,
                                 const char *refusal) noexcept nogil
 
-# What C's strtoull() accepts: also leading spaces, zeros and a sign.
-cdef bint read_unsigned(rs_slice text, uint64_t *out) noexcept nogil
+# The cursor of a SCAN.
+cdef rs_status parse_cursor(Call *call, rs_slice text, uint64_t *out) noexcept nogil
 
 # "ms-seq", or "ms" for "ms-0".
 cdef bint read_id(rs_slice text, rs_id *out) noexcept nogil

@@ -24,7 +24,12 @@ cdef rs_status parse_integer_or(Call *call, rs_slice text, int64_t *out,
     return RS_OK if rs_parse_i64(text, out) else refuse(call, refusal)
 
 
+cdef rs_status parse_cursor(Call *call, rs_slice text, uint64_t *out) noexcept nogil:
+    return RS_OK if read_unsigned(text, out) else refuse(call, "ERR invalid cursor")
+
+
 cdef bint read_unsigned(rs_slice text, uint64_t *out) noexcept nogil:
+    """What C's strtoull() accepts: also leading spaces, zeros and a sign."""
     cdef int64_t negative
     cdef bint negate = False
     if rs_parse_u64(text, out):

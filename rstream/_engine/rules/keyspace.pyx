@@ -9,7 +9,7 @@ from rstream._engine.core cimport (
     rs_stream,
 )
 from rstream._engine.rules.answers cimport answer_integer, answer_ok, reply_decimal
-from rstream._engine.rules.arguments cimport is_option, is_word, parse_integer, read_unsigned
+from rstream._engine.rules.arguments cimport is_option, is_word, parse_cursor, parse_integer
 from rstream._engine.rules.call cimport Call
 from rstream._engine.rules.members cimport stream_at
 from rstream._engine.rules.patterns cimport matches
@@ -160,8 +160,7 @@ cdef rs_status scan(Call *call) noexcept nogil:
 cdef rs_status parse_scan(Call *call, Scan *wanted) noexcept nogil:
     cdef size_t at
     wanted[0] = Scan(0, DEFAULT_SCAN_COUNT, NULL, True)
-    if not read_unsigned(call.argv[1], &wanted.cursor):
-        return refuse(call, "ERR invalid cursor")
+    RS_TRY(parse_cursor(call, call.argv[1], &wanted.cursor))
     for at in range(2, call.argc, 2):
         if is_option(call, at, "count", 1):
             RS_TRY(parse_integer(call, call.argv[at + 1], &wanted.count))

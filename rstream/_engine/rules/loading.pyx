@@ -15,7 +15,7 @@ from rstream._engine.load cimport (
     rs_draft, rs_draft_stamp, rs_effect_add_row, rs_load, rs_load_next_row, rs_row, rs_sealer,
     rs_sealer_free, rs_sealer_new,
 )
-from rstream._engine.rules.adding cimport ANY_ID, EXACT_ID, IdForm, choose_id, refuse_exhausted
+from rstream._engine.rules.adding cimport ANY_ID, EXACT_ID, IdForm, choose_id, require_ids_left
 from rstream._engine.rules.call cimport Call
 from rstream._engine.rules.members cimport stream_at
 from rstream._engine.rules.refusals cimport refuse_syntax
@@ -93,9 +93,8 @@ cdef rs_status choose_ids(Call *call, rs_id last, const Cargo *cargo,
         RS_TRY(complete_ids(call, last, cargo))
         supply.next = cargo.ids[0]
         return RS_OK
+    RS_TRY(require_ids_left(call, last, count))
     RS_TRY(choose_id(call, last, ANY_ID, &supply.next))
-    if supply.next.ms == UINT64_MAX and count - 1 > UINT64_MAX - supply.next.seq:
-        return refuse_exhausted(call)
     supply.room = <rs_id *>rs_arena_alloc(call.arena,
                                           min(count, <uint64_t>RS_NODE_ENTRIES) * sizeof(rs_id))
     return RS_OK if supply.room != NULL else rs_no_memory(call.err)

@@ -29,12 +29,17 @@ cdef inline bint find_group(const Call *call, rs_slice key, rs_slice name,
     return member.group != NULL
 
 
-cdef inline rs_status require_group(Call *call, Member *member) noexcept nogil:
-    """The same for a command that starts with a key and a group, and needs both."""
-    if find_group(call, call.argv[1], call.argv[2], member):
+cdef inline rs_status require_group_at(Call *call, size_t at, Member *member) noexcept nogil:
+    """The same for the key at argument `at` and the group after it, which must both exist."""
+    if find_group(call, call.argv[at], call.argv[at + 1], member):
         return RS_OK
-    return refuse_words(call, "NOGROUP No such key '%.*s' or consumer group '%.*s'", call.argv[1],
-                        call.argv[2])
+    return refuse_words(call, "NOGROUP No such key '%.*s' or consumer group '%.*s'", call.argv[at],
+                        call.argv[at + 1])
+
+
+cdef inline rs_status require_group(Call *call, Member *member) noexcept nogil:
+    """The same for a command that starts with them."""
+    return require_group_at(call, 1, member)
 
 
 cdef inline rs_status refuse_missing_group(Call *call) noexcept nogil:

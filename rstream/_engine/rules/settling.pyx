@@ -7,15 +7,16 @@ An entry is *held* if it is pending, belongs to `owner` and has been idle for `m
 that XNACK released is held by the owner "", however long `min-idle` is.
 """
 
-from libc.stdint cimport UINT64_MAX, int64_t, uint64_t
+from libc.stdint cimport int64_t
 
 from rstream._engine.core cimport (
-    RS_ID_MIN, RS_MAX_ENTRY_BYTES, RS_MAX_FIELDS, RS_OK, RS_TRY, rs_arena_alloc, rs_consumer,
-    rs_consumer_of, rs_delivery, rs_effect_add, rs_effect_delete, rs_effect_deliver,
-    rs_effect_drop_consumer, rs_entry_too_large, rs_id, rs_id_increment, rs_log_find, rs_no_memory,
-    rs_now, rs_pending_find, rs_place, rs_reply_array, rs_reply_id, rs_retention_admit, rs_slice,
-    rs_slice_equal, rs_state_stream, rs_status, rs_stream,
+    RS_ID_MIN, RS_OK, RS_TRY, rs_arena_alloc, rs_check_entry, rs_consumer, rs_consumer_of,
+    rs_delivery, rs_effect_add, rs_effect_delete, rs_effect_deliver, rs_effect_drop_consumer, rs_id,
+    rs_id_generate, rs_log_find, rs_no_memory, rs_now, rs_pairs_size, rs_pending_find, rs_place,
+    rs_reply_array, rs_reply_id, rs_retention_admit, rs_slice, rs_slice_equal, rs_state_stream,
+    rs_status, rs_stream,
 )
+from rstream._engine.rules.adding cimport require_ids_left
 from rstream._engine.rules.answers cimport answer_integer
 from rstream._engine.rules.arguments cimport parse_id, parse_ids, parse_integer
 from rstream._engine.rules.batches cimport (
@@ -23,14 +24,13 @@ from rstream._engine.rules.batches cimport (
 )
 from rstream._engine.rules.call cimport Call
 from rstream._engine.rules.members cimport (
-    Member, find_consumer, find_group, find_or_create_consumer, see_consumer, stream_at,
+    Member, find_consumer, find_or_create_consumer, require_group_at, see_consumer, stream_at,
 )
-from rstream._engine.rules.refusals cimport refuse, refuse_syntax, refuse_words
+from rstream._engine.rules.refusals cimport refuse_syntax
 
 
 cdef enum:  # where the arguments are that the subcommands share
-    KEY = 2
-    GROUP = 3
+    KEY = 2  # the group follows it
     OWNER = 4
     MIN_IDLE = 5
 
@@ -170,9 +170,7 @@ cdef rs_status settle_revive(Call *call) noexcept nogil:
 # ---- Ownership ----
 
 cdef rs_status require_member(Call *call, Member *member) noexcept nogil:
-    if not find_group(call, call.argv[KEY], call.argv[GROUP], member):
-        return refuse_words(call, "NOGROUP No such key '%.*s' or consumer group '%.*s'",
-                            call.argv[KEY], call.argv[GROUP])
+    RS_TRY(require_group_at(call, KEY, member))
     find_consumer(call, call.argv[OWNER], member)
     return RS_OK
 
@@ -240,11 +238,8 @@ cdef rs_status parse_outputs(Call *call, size_t at, const Holder *holder,
 
 cdef rs_status make_output(Call *call, rs_slice key, size_t at, size_t fields,
                            Output *output) noexcept nogil:
-    cdef size_t i, size = 0
-    for i in range(at, at + 2 * fields):
-        size += call.argv[i].size
-    if fields > <size_t>RS_MAX_FIELDS or size > <size_t>RS_MAX_ENTRY_BYTES:
-        return rs_entry_too_large(fields, size, call.err)
+    cdef size_t size = rs_pairs_size(call.argv + at, fields)
+    RS_TRY(rs_check_entry(fields, size, call.err))
     output.key, output.pairs, output.fields, output.size = key, call.argv + at, fields, size
     output.next = NULL
     return RS_OK
@@ -263,9 +258,7 @@ cdef rs_status admit(Call *call, const Output *output, const rs_stream *source) 
     while target != NULL:
         stream = rs_state_stream(call.txn.state, target.key)
         if stream != NULL:
-            if stream.last_id.ms == UINT64_MAX and UINT64_MAX - stream.last_id.seq < target.entries:
-                return refuse(call, "ERR The stream has exhausted the last possible ID, unable to "
-                                    "add more items")
+            RS_TRY(require_ids_left(call, stream.last_id, target.entries))
             if stream != source:
                 RS_TRY(rs_retention_admit(call.txn, stream, target.entries, target.size))
         target = target.next
@@ -292,11 +285,7 @@ cdef rs_status add_outputs(Call *call, const Output *output) noexcept nogil:
     cdef rs_id id
     while output != NULL:
         stream = rs_state_stream(call.txn.state, output.key)
-        id = stream.last_id if stream != NULL else RS_ID_MIN
-        if id.ms < <uint64_t>rs_now(call.txn):
-            id = rs_id(rs_now(call.txn), 0)
-        else:
-            rs_id_increment(&id)
+        id = rs_id_generate(stream.last_id if stream != NULL else RS_ID_MIN, rs_now(call.txn))
         RS_TRY(rs_effect_add(call.txn, output.key, &stream, id, output.pairs, output.fields))
         output = output.next
     return RS_OK

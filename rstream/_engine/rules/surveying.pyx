@@ -18,10 +18,10 @@ from rstream._engine.gauges cimport (
     rs_storage, rs_stream_backlogs,
 )
 from rstream._engine.rules.answers cimport reply_decimal
-from rstream._engine.rules.arguments cimport is_word, read_unsigned
+from rstream._engine.rules.arguments cimport is_word, parse_cursor
 from rstream._engine.rules.call cimport Call
 from rstream._engine.rules.patterns cimport matches
-from rstream._engine.rules.refusals cimport refuse, refuse_syntax
+from rstream._engine.rules.refusals cimport refuse_syntax
 
 
 cdef enum:
@@ -37,8 +37,7 @@ cdef rs_status survey(Call *call) noexcept nogil:
     cdef const rs_radix *streams = &call.txn.state.streams
     cdef const rs_slice *pattern = NULL
     cdef uint64_t cursor = 0, rows = 0, count = 0
-    if not read_unsigned(call.argv[1], &cursor):
-        return refuse(call, "ERR invalid cursor")
+    RS_TRY(parse_cursor(call, call.argv[1], &cursor))
     if call.argc == 4 and is_word(call.argv[2], "match"):
         pattern = &call.argv[3]
     elif call.argc != 2:
