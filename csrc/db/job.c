@@ -8,7 +8,6 @@ enum {
     QUICK_CATCH_UP = 64 << 10, /* bytes of frames that rs_db_try() will apply */
     OWNER_PROBE_US = 10000,    /* how often a waiter looks whether the owner is dead */
     OPENING_POLL_US = 1000,
-    FALSE_ALARM_US = 200, /* for which a watcher spares the writers of other streams their wakes */
     IDLE_CHECKPOINTER_US = 2000, /* how often a writer on a full disk looks whether one is done */
     LETTING_GO_US = 400000,      /* in which other handles unmap what a checkpoint has removed */
 };
@@ -308,44 +307,6 @@ rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err) {
     }
     rs_os_sleep_us(IDLE_CHECKPOINTER_US);
     return RS_BUSY;
-}
-
-bool rs_db_await(rs_db *db, rs_job *job, int64_t microseconds) {
-    _Atomic uint32_t *word = job->wake_word, *turn = &job->line.turn;
-    int64_t most = RS_MIN(microseconds, RS_LONGEST_WAIT_US);
-    uint32_t role = db->closing ? RS_RUNG : *turn;
-    if (role == RS_LEADS) rs_os_wait(word, job->wake_value, most);
-    if (role == RS_FOLLOWS) rs_os_wait(turn, RS_FOLLOWS, most);
-    return *word != job->wake_value || *turn == RS_RUNG || db->closing || db->shared->failed;
-}
-
-uint64_t rs_db_news(const rs_db *db, const rs_watch *watch) {
-    uint64_t slots = watch->slots, news = 0;
-    if (!slots || db->closing || db->shared->failed) return slots;
-    for (; slots; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
-        if (db->shared->wake[slot] != watch->values[slot]) news |= 1ull << slot;
-    }
-    return news;
-}
-
-bool rs_db_await_news(rs_db *db, const rs_watch *watch) {
-    _Atomic uint32_t *any = &db->shared->wake[RS_WAKE_ANY];
-    uint32_t marked = atomic_fetch_or(any, 1) | 1;
-    if (rs_db_news(db, watch)) return true;
-    rs_os_wait(any, marked, RS_LONGEST_WAIT_US);
-    if (rs_db_news(db, watch)) return true;
-    rs_os_sleep_us(FALSE_ALARM_US);
-    return false;
-}
-
-bool rs_db_leave_line(rs_db *db, rs_job *job) {
-    rs_db_lock(db);
-    if (job->line.standing) rs_line_leave(&db->line, job);
-    job->line.turn = RS_LEADS;
-    job->stands_in_line = false;
-    rs_db_unlock(db);
-    return job->line.served;
 }
 
 bool rs_db_is_settled(const rs_db *db, rs_position position) {
