@@ -46,8 +46,8 @@ typedef struct rs_column {
     uint32_t string_count;
     /* The constant; or, once expanded, the distinct or odd values; or text that is all there. */
     const rs_slice *strings;
-    struct rs_column
-        *inner; /* the distinct or odd values as they are stored; NULL if there are none */
+    /* The distinct or odd values as they are stored; NULL if there are none. */
+    struct rs_column *inner;
     const int64_t *odd_positions;
     union {
         rs_text *text;

@@ -90,16 +90,16 @@ bool rs_compactor_review(rs_db *db);
 /* With the compaction lock: finishes what is due, and frees what the compactor holds. */
 void rs_compactor_finish(rs_db *db, bool joined);
 
-/* ---- checkpointer.c: with the compaction lock, except for the first ---- */
+/* ---- checkpointer.c ---- */
 
 typedef enum { RS_WHEN_BUSY, RS_WHEN_IDLE, RS_WHEN_ANYTHING } rs_urgency;
 
-/* With the mutex. */
+/* These two with the mutex. */
 bool rs_checkpoint_is_due(const rs_replica *replica, rs_urgency urgency);
 uint64_t rs_checkpoint_threshold(const rs_replica *replica, rs_urgency urgency);
 
-/* Moves the handle onto a checkpoint newer than its own, then makes one if that is due. RS_BUSY
- * while another handle is making one. */
+/* With the compaction lock: moves the handle onto a checkpoint newer than its own, then makes one
+ * if that is due. RS_BUSY while another handle is making one. */
 RS_MUST_CHECK rs_status rs_checkpoint_if_due(rs_db *db, rs_urgency urgency, rs_error *err);
 
 #endif

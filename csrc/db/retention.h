@@ -1,9 +1,8 @@
 /* retention.h: keeping a stream within the limits that are stored with it.
  *
- * An entry is past the limits if it is not among the newest that fit in them. Such
- * entries go, unless they are held (see holding.h) and
- * the policy keeps those. So one entry that is never acknowledged does not keep the ones after it.
- */
+ * An entry is past the limits if it is not among the newest that fit in them. Such entries go,
+ * unless they are held (see holding.h) and the policy keeps those. So one entry that is never
+ * acknowledged does not keep the ones after it. */
 #ifndef RS_RETENTION_H
 #define RS_RETENTION_H
 

@@ -9,7 +9,6 @@
 
 #include "base/thread.h"
 #include "disk/control.h"
-#include "disk/files.h"
 
 typedef struct {
     const rs_dir *dir;

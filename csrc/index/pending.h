@@ -45,8 +45,8 @@ typedef struct {
     size_t chunk_bytes;
     /* Of the released chunks and of the owned ones: those of a lower age are passed for good. */
     rs_id passed[2];
-    struct rs_chunk
-        *spare; /* of one entry, which a consumer of one at a time would free and want */
+    /* A free chunk of one entry, which a consumer of one at a time would free and want again. */
+    struct rs_chunk *spare;
     /* Where rs_pending_find() looks first: just after what it last found. Only a guess. */
     const struct rs_chunk *finger;
     unsigned finger_index;

@@ -23,9 +23,10 @@ typedef struct {
     /* Two strings for each row: its packed names, or nothing if they are those of the row before,
      * and its packed values. */
     rs_buf rows;
-    uint32_t row_count, most_fields;
+    uint32_t row_count;
 
     /* The rest is private. */
+    uint32_t most_fields;
     uint64_t row_values;
     size_t latest_names; /* where they are in `rows` */
     rs_sealer *sealer;

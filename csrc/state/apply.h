@@ -1,7 +1,9 @@
 /* apply.h: the only code that changes what a store holds.
  *
  * It reads no clock and decides nothing, so a live call, recovery, a checkpointer and a process
- * catching up all reach the same state from the same records. It trusts none of their bytes. */
+ * catching up all reach the same state from the same records. It trusts none of their bytes.
+ *
+ * What other headers keep "for apply" is also used by upkeep/, to repair a state of its own. */
 #ifndef RS_APPLY_H
 #define RS_APPLY_H
 

@@ -2,22 +2,23 @@
 
 #include "base/alloc.h"
 
-void rs_holds_forget(rs_holds *holds) {
-    rs_holds_forget_sweep(holds);
-    *holds = (rs_holds){0};
-}
-
-void rs_holds_forget_sweep(rs_holds *holds) {
+/* For when any entry may have ceased to be pending. */
+static void forget_sweep(rs_holds *holds) {
     if (holds->acked) rs_pending_clear(holds->acked);
     rs_free(holds->acked);
     holds->acked = NULL;
     holds->swept_to = RS_ID_MIN;
 }
 
+void rs_holds_forget(rs_holds *holds) {
+    forget_sweep(holds);
+    *holds = (rs_holds){0};
+}
+
 void rs_holds_lose_group(rs_holds *holds, const struct rs_group *group) {
     if (holds->read.group == group) holds->read.group = NULL;
     if (holds->done.group == group) holds->done.group = NULL;
-    rs_holds_forget_sweep(holds);
+    forget_sweep(holds);
 }
 
 static bool note_ack(rs_holds *holds, rs_id id, uint64_t length) {
@@ -28,5 +29,5 @@ static bool note_ack(rs_holds *holds, rs_id id, uint64_t length) {
 void rs_holds_note_acks(rs_holds *holds, const rs_id *ids, size_t n, uint64_t length) {
     for (size_t i = 0; i < n && !rs_id_is_zero(holds->swept_to); i++)
         if (!rs_id_less(holds->swept_to, ids[i]) && !note_ack(holds, ids[i], length))
-            rs_holds_forget_sweep(holds);
+            forget_sweep(holds);
 }

@@ -24,8 +24,6 @@ typedef struct {
 } rs_holds;
 
 void rs_holds_forget(rs_holds *holds);
-/* Any entry may have ceased to be pending. */
-void rs_holds_forget_sweep(rs_holds *holds);
 void rs_holds_lose_group(rs_holds *holds, const struct rs_group *group);
 
 /* `length` is the stream's. With more acks than that, it is cheaper to sweep anew. */

@@ -134,7 +134,7 @@ static inline rs_run rs_place_run(const rs_place *place) {
 RS_MUST_CHECK rs_status rs_log_entry(rs_log *log, const rs_place *place, rs_entry *out,
                                      rs_error *err);
 
-/* ---- Changing: for apply alone. A failure changes nothing. ---- */
+/* ---- Changing: for apply. A failure changes nothing. ---- */
 
 /* The row's ID is above every ID that the log has. */
 RS_MUST_CHECK bool rs_log_append(rs_log *log, const rs_row *row);

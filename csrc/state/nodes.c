@@ -12,7 +12,7 @@ uint32_t rs_count_undead(const rs_live *live, uint32_t from, uint32_t to) {
     return count;
 }
 
-void rs_nodes_enqueue(rs_nodes *shared, rs_node *node) {
+static void enqueue(rs_nodes *shared, rs_node *node) {
     node->queued = true;
     node->queue_previous = shared->queue_last;
     node->queue_next = NULL;
@@ -34,7 +34,7 @@ void rs_nodes_review(rs_nodes *shared, rs_node *node) {
     if (node->open || node->queued || shared->resealing == node) return;
     const rs_block *block = node->block;
     if (!block->is_sealed || node->live.count * 4u <= block->sealed.info.count)
-        rs_nodes_enqueue(shared, node);
+        enqueue(shared, node);
 }
 
 void rs_nodes_uncache(rs_nodes *shared, rs_node *node) {

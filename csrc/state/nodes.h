@@ -1,11 +1,10 @@
 /* nodes.h: what the nodes of all logs share: the queue for sealing and the cache of decoded IDs.
- * Private to the log's own files. */
+ * Private to this directory. */
 #ifndef RS_NODES_H
 #define RS_NODES_H
 
 #include "state/log.h"
 
-void rs_nodes_enqueue(rs_nodes *shared, rs_node *node);
 void rs_nodes_dequeue(rs_nodes *shared, rs_node *node); /* accepts one that is not queued */
 void rs_nodes_uncache(rs_nodes *shared, rs_node *node);
 

@@ -90,7 +90,15 @@ static inline unsigned rs_wake_slot(uint64_t hash) {
 /* Every file of records begins with nothing in focus. */
 void rs_state_unfocus(rs_state *state);
 
-/* ---- For apply alone ---- */
+/* Follows a change to what rs_stream_due() returns. False if out of memory. */
+RS_MUST_CHECK bool rs_state_schedule(rs_state *state, rs_stream *stream);
+
+/* Has the readers of the stream woken once the transaction is committed. */
+static inline void rs_state_wake(rs_state *state, const rs_stream *stream) {
+    state->woken |= 1ull << RS_WAKE_ANY | 1ull << rs_wake_slot(stream->name.key.ms);
+}
+
+/* ---- For apply ---- */
 
 /* The key must not be in use. NULL if out of memory. */
 RS_MUST_CHECK rs_stream *rs_state_create(rs_state *state, rs_slice key);
@@ -99,9 +107,6 @@ void rs_state_flush(rs_state *state);
 void rs_state_focus(rs_state *state, rs_stream *stream);
 /* Notes that the stream's present key is about to have no stream. */
 void rs_state_vacate(rs_state *state, const rs_stream *stream);
-/* Follows a change to what rs_stream_due() returns. False if out of memory. */
-RS_MUST_CHECK bool rs_state_schedule(rs_state *state, rs_stream *stream);
-
 void rs_state_expire(rs_state *state, rs_stream *stream, int64_t at);
 
 /* Follows a change in the size of a group or, if that is NULL, of the stream's own parts. */
@@ -115,10 +120,6 @@ static inline void rs_state_recount(rs_state *state, rs_stream *stream, rs_group
 
 static inline void rs_state_touch(rs_state *state, rs_stream *stream) {
     stream->version = ++state->version;
-}
-
-static inline void rs_state_wake(rs_state *state, const rs_stream *stream) {
-    state->woken |= 1ull << RS_WAKE_ANY | 1ull << rs_wake_slot(stream->name.key.ms);
 }
 
 #endif

@@ -90,7 +90,7 @@ static inline size_t rs_stream_measure(const rs_stream *stream) {
            stream->idmp.tracked * sizeof(rs_receipt);
 }
 
-/* ---- For apply alone ---- */
+/* ---- For apply ---- */
 
 void rs_group_delete(rs_stream *stream, rs_group *group);
 void rs_stream_clear(rs_stream *stream); /* frees all that it points to */
