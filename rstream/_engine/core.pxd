@@ -49,7 +49,6 @@ cdef extern from "base/bytes.h" nogil:
     int rs_slice_compare(rs_slice a, rs_slice b)
     uint64_t rs_read_varint(const uint8_t **source)
     rs_slice rs_read_string(const uint8_t **source)
-    uint8_t *rs_buf_reserve(rs_buf *buf, size_t extra)
     void *rs_buf_extend(rs_buf *buf, size_t size)
     void rs_buf_reset(rs_buf *buf)
     void rs_buf_free(rs_buf *buf)
@@ -100,7 +99,6 @@ cdef extern from "index/names.h" nogil:
         rs_slice text
 
     uint64_t rs_name_hash(rs_slice text)
-    void *rs_names_find(const rs_radix *names, rs_slice text)
     void *rs_names_first(const rs_radix *names)
     void *rs_names_from(const rs_radix *names, uint64_t hash)
     void *rs_names_next(const rs_radix *names, const rs_name *name)
@@ -146,7 +144,7 @@ cdef extern from "node/block.h" nogil:
         const rs_slice *values
 
     ctypedef struct rs_block:
-        bint is_sealed
+        pass
 
     ctypedef struct rs_run:
         rs_block *block
@@ -239,7 +237,6 @@ cdef extern from "state/state.h" nogil:
 
     ctypedef struct rs_state:
         rs_radix streams
-        int64_t next_due
         uint64_t expiring
 
     ctypedef struct rs_lookout:
@@ -277,7 +274,6 @@ cdef extern from "db/effect.h" nogil:
     rs_status rs_effect_expire(rs_txn *txn, rs_stream *stream, int64_t at)
     rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
                             const rs_slice *pairs, size_t fields)
-    rs_status rs_entry_too_large(size_t fields, size_t bytes, rs_error *err)
     rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node)
     rs_status rs_effect_reserve(rs_txn *txn, size_t bytes)
     rs_status rs_effect_trim(rs_txn *txn, rs_stream *stream, rs_id id)

@@ -37,7 +37,6 @@ cdef extern from "db/db.h" nogil:
         rs_status (*run)(rs_job *job, rs_txn *txn) noexcept nogil
         bint writes, skips_timers, stands_in_line
         unsigned wake_slot
-        uint32_t wake_value
         rs_position position
 
     enum:
