@@ -110,15 +110,20 @@ rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
     return status;
 }
 
-rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row) {
+rs_status rs_effect_add_rows(rs_txn *txn, rs_stream *stream, const rs_row *rows, size_t n) {
     rs_buf *out = begin(txn, stream, NULL, NULL);
     const rs_focus *focus = &txn->state->focus;
-    if (!focus->fields || !rs_slice_equal(rs_buf_slice(&focus->names), row->names))
-        rs_record_text(out, RS_USE_NAMES, row->names);
-    uint8_t *to = rs_buf_reserve(out, row->values.size + 3 * RS_VARINT_MAX);
-    if (!to) return rs_no_memory(txn->err);
-    to = rs_write_add(to, RS_ADD, stream->last_id, row->id);
-    out->size = (size_t)(rs_copy(to, row->values.data, row->values.size) - out->data);
+    rs_slice names = focus->fields ? rs_buf_slice(&focus->names) : (rs_slice){0};
+    rs_id last = stream->last_id;
+    for (const rs_row *row = rows; row < rows + n; last = row++->id) {
+        if (row->names.data != names.data && !rs_slice_equal(row->names, names))
+            rs_record_text(out, RS_USE_NAMES, row->names);
+        names = row->names;
+        uint8_t *to = rs_buf_reserve(out, row->values.size + 3 * RS_VARINT_MAX);
+        if (!to) return rs_no_memory(txn->err);
+        to = rs_write_add(to, RS_ADD, last, row->id);
+        out->size = (size_t)(rs_copy(to, row->values.data, row->values.size) - out->data);
+    }
     return finish(txn, true);
 }
 

@@ -49,8 +49,9 @@ RS_MUST_CHECK rs_status rs_effect_expire(rs_txn *txn, rs_stream *stream, int64_t
  * Sets last-generated-id and raises entries-added. RS_INVALID past the limits in entry.h. */
 RS_MUST_CHECK rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
                                       const rs_slice *pairs, size_t fields);
-/* The same for a valid row, packed already, and a stream that exists. */
-RS_MUST_CHECK rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row);
+/* The same for valid rows, packed already, and a stream that exists. */
+RS_MUST_CHECK rs_status rs_effect_add_rows(rs_txn *txn, rs_stream *stream, const rs_row *rows,
+                                           size_t n);
 /* The same for all the entries of a sealed node, whose IDs are above the stream's last. */
 RS_MUST_CHECK rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node);
 /* Makes sure that `bytes` more of additions will fit, so that a long run of them fails before the

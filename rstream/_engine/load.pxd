@@ -33,7 +33,7 @@ cdef extern from "node/load.h" nogil:
 
 
 cdef extern from "db/effect.h" nogil:
-    rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row)
+    rs_status rs_effect_add_rows(rs_txn *txn, rs_stream *stream, const rs_row *rows, size_t n)
 
 
 cdef extern from "arrow/import_table.h" nogil:

@@ -12,7 +12,7 @@ from rstream._engine.core cimport (
     rs_no_memory, rs_reply_id, rs_retention_admit, rs_slice, rs_status, rs_stream,
 )
 from rstream._engine.load cimport (
-    rs_draft, rs_draft_stamp, rs_effect_add_row, rs_load, rs_load_next_row, rs_row, rs_sealer,
+    rs_draft, rs_draft_stamp, rs_effect_add_rows, rs_load, rs_load_next_row, rs_row, rs_sealer,
     rs_sealer_free, rs_sealer_new,
 )
 from rstream._engine.rules.adding cimport ANY_ID, EXACT_ID, IdForm, choose_id, require_ids_left
@@ -29,6 +29,11 @@ from rstream._engine.rules.trimming cimport (
 cdef enum:
     BYTES_PER_NODE = 128
     BYTES_PER_ID = 4  # of a row, or of an entry whose ID is not generated
+
+# Rows are written, then applied, so many at a time: few enough to stay in the processor's cache.
+cdef enum:
+    BATCH_ROWS = 64
+    BATCH_BYTES = 16 << 10
 
 
 # Hands out the IDs of a load's entries, in their order.
@@ -168,11 +173,17 @@ cdef rs_status add_rows(Call *call, rs_stream *stream, const rs_load *load,
                         IdSupply *supply) noexcept nogil:
     cdef const rs_id *ids = take_ids(supply, load.row_count)
     cdef const uint8_t *at = load.rows.data
+    cdef const uint8_t *start = at
+    cdef rs_row[BATCH_ROWS] batch
     cdef rs_row row
-    cdef uint32_t i
+    cdef uint32_t i, count = 0
     row.names = rs_slice(NULL, 0)
     for i in range(load.row_count):
         rs_load_next_row(&at, &row)
         row.id = ids[i]
-        RS_TRY(rs_effect_add_row(call.txn, stream, &row))
+        batch[count] = row
+        count += 1
+        if count == BATCH_ROWS or at - start >= BATCH_BYTES or i + 1 == load.row_count:
+            RS_TRY(rs_effect_add_rows(call.txn, stream, batch, count))
+            start, count = at, 0
     return RS_OK
