@@ -195,14 +195,17 @@ class Backend:
         return lost
 
     def ack_each(
-        self, owner: bytes, acks: Iterable[tuple[Group, Collection[Id], Outputs]]
+        self, owner: bytes, acks: Sequence[tuple[Group, Collection[Id], Outputs]]
     ) -> list[list[Id] | None]:
-        """Do several `ack`s in one pipeline. None stands for a refusal. Not for a cluster."""
+        """Do several `ack`s in one pipeline. None means: try that one alone. Not for a cluster."""
         with self.client.pipeline(transaction=False) as pipeline:
             for group, ids, outputs in acks:
                 command = self._command("ACK", group, *_ack_arguments(owner, ids, outputs))
                 pipeline.execute_command(*command)
-            replies = pipeline.execute(raise_on_error=False)
+            try:
+                replies = pipeline.execute(raise_on_error=False)
+            except DataError:  # an output past a store's limits ends the pipeline there
+                return [None] * len(acks)
         return [None if isinstance(reply, Exception) else reply for reply in replies]
 
     def transfer(

@@ -198,6 +198,20 @@ def test_output_refused_in_one_partition_spares_those_acked_with_it(bench):
     assert bench.client.xlen("{s}:dead") == 1
 
 
+def test_output_past_the_limits_spares_those_acked_with_it(make_bench):
+    bench = make_bench("memory")
+    orders = rstream.Partitioned(bench.client, "{s}", partitions=4)
+    fill(orders, 40)
+    too_wide = dict.fromkeys(range(1_000_001), "")
+
+    def handle(message):
+        message.emit("{s}:out", too_wide if number(message) == 17 else message.fields)
+
+    bench.worker(handle, orders, max_attempts=1, dead_letter="{s}:dead").run(until_idle=True)
+    assert by_key(bench.numbers("{s}:out")) == by_key(n for n in range(40) if n != 17)
+    assert bench.numbers("{s}:dead") == [17]
+
+
 @pytest.mark.parametrize("is_run", [False, True], ids=["request", "reply"])
 def test_acks_sent_together_take_effect_once_though_some_are_lost(make_bench, is_run):
     bench = make_bench("redis")
