@@ -71,7 +71,7 @@ class _Embedded:
         key = os.getpid(), id(self._store)
         with _finding:
             if (exchange := _exchanges.get(key)) is None:
-                service = Service(self._store, limits=_NO_LIMITS, sync=self._store._sync_mode)
+                service = Service(self._store, limits=_NO_LIMITS)
                 exchange = _exchanges[key] = Exchange(service)
         self._exchange = exchange  # so that client IDs go on counting after a disconnection
         return exchange

@@ -111,8 +111,7 @@ def serve(
     )
     show_log()
     with rstream.open(store, sync=sync) as opened:
-        mode = "memory" if store == ":memory:" else sync
-        service = Service(opened, password=password, limits=limits, sync=mode)
+        service = Service(opened, password=password, limits=limits)
         try:
             uvloop.run(_run(service, address, unixsocket, tls))
         except ExposedError as error:

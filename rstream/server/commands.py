@@ -265,9 +265,10 @@ def _client_help(peer: Peer, words: list[str]) -> Reply:
 def _config_get(peer: Peer, words: list[str]) -> Reply:
     """The settings that have a namesake in Redis."""
     service = peer.service
+    sync = service.store._sync_mode
     settings = {
-        "appendfsync": service.sync if service.sync in ("always", "everysec") else "no",
-        "appendonly": "no" if service.sync == "memory" else "yes",
+        "appendfsync": sync if sync in ("always", "everysec") else "no",
+        "appendonly": "no" if sync == "memory" else "yes",
         "client-query-buffer-limit": service.limits.max_request,
         "databases": 1,
         "maxclients": service.limits.max_clients,

@@ -33,7 +33,7 @@ class Line(Protocol):
 
 
 class Service:
-    """What the clients of one store share. CONFIG GET tells `sync`: a mode, or "memory"."""
+    """What the clients of one store share."""
 
     def __init__(
         self,
@@ -41,11 +41,9 @@ class Service:
         *,
         password: bytes | None = None,
         limits: Limits | None = None,
-        sync: str = "always",
     ) -> None:
         self.store = store
         self.limits = limits or Limits()
-        self.sync = sync
         self.port = 0
         self.peers: dict[int, Peer] = {}
         self._digest = None if password is None else hashlib.sha256(password).digest()

@@ -36,6 +36,12 @@ def answer(store, *pieces):
     return b"".join(loopback.replies)
 
 
+def test_service_tells_the_sync_mode_of_its_store(store, open_store, store_path):
+    assert answer(store, b"CONFIG GET appendonly\r\n").endswith(b"\r\nno\r\n")
+    relaxed = open_store(store_path, sync="everysec")
+    assert answer(relaxed, b"CONFIG GET appendfsync\r\n").endswith(b"\r\neverysec\r\n")
+
+
 @pytest.mark.parametrize("protocol", [2, 3])
 @each_scenario
 def test_server_answers_as_redis_did(scenario, protocol, raw):
