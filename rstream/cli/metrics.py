@@ -1,6 +1,5 @@
 """`rstream metrics`."""
 
-import logging
 import os
 import signal
 import sys
@@ -12,6 +11,7 @@ import click
 
 from rstream.cli.addresses import open_address
 from rstream.cli.garbage import collect_garbage_rarely
+from rstream.cli.logs import show_log
 from rstream.cli.output import say
 from rstream.monitoring import Sampler
 from rstream.monitoring.collector import exposition
@@ -76,7 +76,7 @@ def metrics(store: str, port: int | None, bind: str | None, match: str) -> None:
 
 
 def _serve(sampler: Sampler, address: str, port: int) -> None:
-    logging.basicConfig(format="rstream: %(message)s")
+    show_log()
     stop = Event()
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: stop.set())
