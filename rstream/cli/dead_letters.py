@@ -10,10 +10,11 @@ import click
 from rstream.cli.addresses import open_address
 from rstream.cli.output import say, warn
 from rstream.cli.replies import Entry, as_json, as_lines, quoted
-from rstream.cli.sources import dead_letter_option, is_partitioned, partitions_option, source_named
+from rstream.cli.sources import dead_letter_option, partitions_option, source_named
 from rstream.workers import Partitioned, retry_dead_letters
 from rstream.workers import dead_letters as letters
 from rstream.workers.backend import Backend
+from rstream.workers.partitioned import is_partitioned
 
 
 @click.command()

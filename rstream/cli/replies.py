@@ -7,6 +7,7 @@ from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
 from rstream._engine.lines_out import PairLines
+from rstream.backends.endpoint import as_map
 from rstream.cli.output import escape
 
 _ID = re.compile(rb"\d+-\d+")
@@ -29,21 +30,17 @@ def shaped(command: Sequence[bytes], reply: Any) -> Any:
     if name in (b"xread", b"xreadgroup"):
         reply = dict(reply)
     elif name == b"rs.getretention" or (name, rest[:1]) == (b"xinfo", [b"stream"]):
-        reply = _as_map(reply)
+        reply = _with_maps(reply)
     elif name == b"xinfo" and rest[0] in _LISTS_OF_MAPS:
-        reply = [_as_map(each) for each in reply]
+        reply = [_with_maps(each) for each in reply]
     return _with_entries(reply) if name.startswith(b"x") else reply
 
 
-def _pairs(flat: list[Any]) -> list[tuple[Any, Any]]:
-    return list(zip(flat[::2], flat[1::2], strict=True))
-
-
-def _as_map(reply: dict[bytes, Any] | list[Any]) -> dict[bytes, Any]:
-    mapping = reply if isinstance(reply, dict) else dict(_pairs(reply))
+def _with_maps(reply: dict[bytes, Any] | list[Any]) -> dict[bytes, Any]:
+    mapping = as_map(reply)
     for name in _LISTS_OF_MAPS:
         if isinstance(mapping.get(name), list):
-            mapping[name] = [_as_map(each) for each in mapping[name]]
+            mapping[name] = [_with_maps(each) for each in mapping[name]]
     return mapping
 
 

@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from rstream import Store
+from rstream.backends.cluster import is_cluster, node_for
 
 
 def send(client: Any, command: Sequence[bytes | str | int], *, may_block: bool = False) -> Any:
     """Return the plain reply. With `may_block`, a server has as long as it likes to begin it."""
     if isinstance(client, Store):
         return client.execute_command(*command)
-    pool = _node_for(client, command).connection_pool
+    pool = _destination(client, command).connection_pool
     connection = pool.get_connection()
     try:
         connection.send_command(*command)
@@ -23,8 +24,8 @@ def send(client: Any, command: Sequence[bytes | str | int], *, may_block: bool =
         pool.release(connection)
 
 
-def _node_for(client: Any, command: Sequence[bytes | str | int]) -> Any:
-    if not hasattr(client, "get_node_from_key"):
+def _destination(client: Any, command: Sequence[bytes | str | int]) -> Any:
+    if not is_cluster(client):
         return client
     from redis import ResponseError
 
@@ -39,4 +40,4 @@ def _node_for(client: Any, command: Sequence[bytes | str | int]) -> Any:
         raise click.UsageError(
             "no key leads to a node of the cluster, so give one node's redis:// URL"
         )
-    return client.get_redis_connection(client.get_node_from_key(keys[0]))
+    return node_for(client, keys[0])

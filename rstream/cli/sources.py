@@ -7,6 +7,7 @@ import click
 
 from rstream.cli.replies import quoted
 from rstream.workers import Partitioned
+from rstream.workers.partitioned import is_partitioned
 
 dead_letter_option = click.option(
     "--dead-letter",
@@ -35,7 +36,3 @@ def source_named(client: Any, name: bytes, partitions: int | None) -> bytes | Pa
             f"give --partitions 0 or --partitions {source.partitions}"
         )
     return source
-
-
-def is_partitioned(client: Any, name: bytes) -> bool:
-    return bool(client.exists(name + b":partitions"))

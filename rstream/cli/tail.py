@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
+from rstream.backends.endpoint import Endpoint
+from rstream.backends.entries import id_of, pages
 from rstream.cli.addresses import open_address
 from rstream.cli.garbage import collect_garbage_rarely
 from rstream.cli.output import has_reader, warn
 from rstream.cli.replies import entry_lines, quoted
-from rstream.migration.endpoint import Endpoint
-from rstream.migration.entries import id_of, pages
 
 _DEFAULT_LINES = 10
 _WAIT_MS = 250  # between looks at whether anyone still reads the output
@@ -74,8 +74,10 @@ def tail(
 
 
 def _report_absence(client: Any, stream: bytes, follow: bool) -> None:
+    from rstream.workers.partitioned import is_partitioned  # the workers are slow to import
+
     complaint = f"there is no stream {quoted(stream)}"
-    if client.exists(stream + b":partitions"):
+    if is_partitioned(client, stream):
         raise click.ClickException(f"{complaint}: name a partition, as {quoted(stream + b':0')}")
     if not follow:
         raise click.ClickException(complaint)

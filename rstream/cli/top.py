@@ -12,6 +12,7 @@ import click
 from rich.console import Console
 from rich.live import Live
 
+from rstream.backends.refusals import is_passing
 from rstream.cli.addresses import open_address
 from rstream.cli.garbage import collect_garbage_rarely
 from rstream.cli.keyboard import keyboard
@@ -20,7 +21,6 @@ from rstream.monitoring import Sample, Sampler
 from rstream.monitoring.rates import Rates
 from rstream.monitoring.report import as_report
 from rstream.monitoring.screen import ORDERS, Screen
-from rstream.workers.backend import is_passing
 
 _RESIZE_SECONDS = 0.2  # between looks at the terminal's size
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from rstream import DataError
 from rstream._engine.pages import are_text, columns_of, narrowed
+from rstream.backends.endpoint import Endpoint
+from rstream.backends.entries import Entry, PageSize, pages
 from rstream.files.batches import first_repeated
-from rstream.migration.endpoint import Endpoint
-from rstream.migration.entries import Entry, PageSize, pages
 
 _PAGE_ENTRIES = 256  # few, as the entries may suddenly be far larger than those before
 _BLOCK_ENTRIES = 4096

@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import IO, Any, Protocol
 
 from rstream import DataError
+from rstream.backends.endpoint import Endpoint
 from rstream.files.blocks import REPLACED, Block, read_blocks
 from rstream.files.csv_writer import CsvWriter
 from rstream.files.formats import EMPTY_COLUMN, ID_COLUMN
 from rstream.files.json_writer import JsonWriter
-from rstream.migration.endpoint import Endpoint
 
 _MOST_COLUMNS = 10_000
 

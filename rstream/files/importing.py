@@ -12,10 +12,10 @@ from secrets import token_hex
 from typing import Any
 
 from rstream import DataError, Store, StreamFullError, WatchError
+from rstream.backends.endpoint import Command, Endpoint, checked, queue
 from rstream.files.batches import Batch
 from rstream.files.numbering import Numbered, Numbering
 from rstream.files.receipts import Digest, Receipt, StreamState, key_for, read_receipts, weigh
-from rstream.migration.endpoint import Command, Endpoint, queue
 
 _ROWS_PER_REQUEST = 2000  # a server serves nobody else during a transaction
 
@@ -181,7 +181,7 @@ class Import:
                 replies = pipeline.execute(raise_on_error=False)
             except self._conflict:
                 return None
-        added, receipt_id = replies[: -len(recording)], _checked(replies[-1])
+        added, (receipt_id,) = replies[: -len(recording)], checked(replies[-1:])
         refused = next((at for at, each in enumerate(added) if isinstance(each, Exception)), None)
         if refused is None:
             self._advance(rows, digest, replace(receipt, id=receipt_id))
@@ -257,9 +257,3 @@ class Import:
         self._receipt, self._digest, self._seen = receipt, digest, receipt.id
         self._tally.imported += len(rows)
         self._tally.last_line = rows.lines[-1]
-
-
-def _checked(reply: bytes | Exception) -> bytes:
-    if isinstance(reply, Exception):
-        raise reply
-    return reply

@@ -16,9 +16,9 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from rstream import DataError
+from rstream.backends.endpoint import Command, Endpoint, as_map
+from rstream.backends.entries import ZERO, Entry, Id, id_of, pages
 from rstream.files.batches import Batch
-from rstream.migration.endpoint import Command, Endpoint, as_map
-from rstream.migration.entries import ZERO, Entry, Id, id_of, pages
 
 PREFIX = b"rstream:import:"
 

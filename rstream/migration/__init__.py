@@ -8,8 +8,7 @@
     comparison   where two streams differ
     parking      retention and delayed entries, which must not act on a standby
     obstacles    what a target cannot hold
-    description, entries, pending    a stream's parts, as they are read and written
-    endpoint     all that differs between back ends
+    description, pending    a stream's parts, as they are read and written
 
 Nothing is recorded but on the target, and nothing is ever written to the source.
 """

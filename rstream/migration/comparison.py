@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rstream.backends.endpoint import Endpoint
+from rstream.backends.entries import ZERO, Entry, Id, id_of, pages, reach, up_to
 from rstream.migration import pending
 from rstream.migration.description import Description
-from rstream.migration.endpoint import Endpoint
-from rstream.migration.entries import ZERO, Entry, Id, id_of, pages, reach, up_to
 from rstream.migration.errors import show
 from rstream.migration.pending import RECORDS_PER_PAGE, Record
 

@@ -15,12 +15,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from rstream.backends.endpoint import Command, OvertakenError
+from rstream.backends.entries import ZERO, Entry, Id, PageSize, id_of, reach, up_to
 from rstream.migration import pending
 from rstream.migration.comparison import Pair
 from rstream.migration.description import NO_EXPIRY, Description, Group
-from rstream.migration.endpoint import Command
-from rstream.migration.entries import ZERO, Entry, Id, PageSize, id_of, reach, up_to
-from rstream.migration.errors import OvertakenError
 from rstream.migration.pending import Record
 from rstream.migration.replica import Replica
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rstream.migration.endpoint import Command, Endpoint, as_map, checked
-from rstream.migration.entries import ZERO, Entry, Id, id_of
+from rstream.backends.endpoint import Command, Endpoint, as_map, checked
+from rstream.backends.entries import ZERO, Entry, Id, id_of
 
 NO_EXPIRY = -1
 UNKNOWN = -1

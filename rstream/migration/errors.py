@@ -1,4 +1,4 @@
-"""Why a migration stops, or starts a stream over."""
+"""Why a migration stops."""
 
 from rstream._errors import Error
 
@@ -25,10 +25,6 @@ class RestlessError(MigrationError):
             f"{show(key)} keeps changing on the source, so its copy cannot be verified; "
             "stop its producers and workers and run this again, or use --follow"
         )
-
-
-class OvertakenError(Error):
-    """A stream or a group went away in the middle of a step, which has to be planned again."""
 
 
 def show(name: bytes) -> str:

@@ -1,8 +1,8 @@
 """Whether the target's stream is an earlier state of the source's. Each check says why not."""
 
+from rstream.backends.entries import id_of, pages
 from rstream.migration.comparison import Pair
 from rstream.migration.description import NO_EXPIRY, Description
-from rstream.migration.entries import id_of, pages
 from rstream.migration.errors import show
 from rstream.migration.pending import STAND_IN, Record, consumers, records
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from rstream.backends.endpoint import Endpoint, OvertakenError
 from rstream.migration.comparison import Pair
-from rstream.migration.endpoint import Endpoint
-from rstream.migration.errors import MigrationError, OvertakenError, RestlessError, show
+from rstream.migration.errors import MigrationError, RestlessError, show
 from rstream.migration.parking import PREFIX, Parking, parked_streams
 from rstream.migration.transfer import Transfer
 

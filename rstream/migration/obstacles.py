@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from rstream.backends.endpoint import Endpoint
 from rstream.migration.description import DEFAULT_IDEMPOTENCY, Description
-from rstream.migration.endpoint import Endpoint
 from rstream.migration.errors import MigrationError, show
 
 FEATURES = ("delayed", "retention", "idempotency")

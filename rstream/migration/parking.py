@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from rstream.backends.endpoint import Command, Endpoint, as_map
+from rstream.backends.entries import id_of
 from rstream.migration.description import Delayed
-from rstream.migration.endpoint import Command, Endpoint, as_map
-from rstream.migration.entries import id_of
 
 PREFIX = b"rstream:migration:"
 RECEIPTS = PREFIX + b"receipt:"

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from rstream.migration.endpoint import Command, Endpoint, as_map
-from rstream.migration.entries import ZERO, Id, reach
+from rstream.backends.endpoint import Command, Endpoint, as_map
+from rstream.backends.entries import ZERO, Id, reach
 
 RECORDS_PER_PAGE = 2000
 

@@ -7,10 +7,10 @@ run is killed, the next can tell a stream that is merely unfinished from one tha
 import hashlib
 from collections.abc import Sequence
 
+from rstream.backends.endpoint import Command, Endpoint, OvertakenError, checked, queue
 from rstream.migration import description
 from rstream.migration.description import NO_EXPIRY, Description
-from rstream.migration.endpoint import Command, Endpoint, checked, queue
-from rstream.migration.errors import DivergedError, MigrationError, OvertakenError, show
+from rstream.migration.errors import DivergedError, MigrationError, show
 from rstream.migration.parking import Parking, Receipt
 
 

@@ -2,18 +2,13 @@
 
 from collections.abc import Callable, Collection
 
+from rstream.backends.endpoint import OvertakenError
+from rstream.backends.entries import ZERO, id_of, pages
 from rstream.migration import lineage
 from rstream.migration.comparison import Pair
 from rstream.migration.copier import Copier
 from rstream.migration.description import Description, describe
-from rstream.migration.entries import ZERO, id_of, pages
-from rstream.migration.errors import (
-    DivergedError,
-    MigrationError,
-    OvertakenError,
-    RestlessError,
-    show,
-)
+from rstream.migration.errors import DivergedError, MigrationError, RestlessError, show
 from rstream.migration.obstacles import portable
 from rstream.migration.replica import Replica
 

@@ -9,9 +9,11 @@ from typing import Any
 
 from redis.exceptions import AskError, NoPermissionError
 
-from rstream.migration.endpoint import Command, as_map
+from rstream.backends.cluster import is_cluster, primaries
+from rstream.backends.endpoint import Command, as_map
+from rstream.backends.entries import Id, id_of
+from rstream.backends.refusals import code_of, is_gone
 from rstream.monitoring.sample import Consumer, Group, Stream
-from rstream.workers.backend import code_of, is_missing_group
 
 # The most that is read to count one group's lag. However large the entries are, it gets past the
 # 1,000 at which the alert fires.
@@ -35,11 +37,9 @@ class RedisSource:
         return None
 
     def _nodes(self) -> list["_Node"]:
-        client = self._client
-        if not hasattr(client, "get_primaries"):
-            return [_Node(client)]
-        client.nodes_manager.initialize()  # a former primary would deny having any stream
-        return [_Node(client.get_redis_connection(node)) for node in client.get_primaries()]
+        if is_cluster(self._client):
+            self._client.nodes_manager.initialize()  # a former primary would deny having any stream
+        return list(map(_Node, primaries(self._client)))
 
 
 class _Node:
@@ -77,9 +77,9 @@ class _Node:
         """Return a group with its lag, but nothing yet about what is pending."""
         cursor, estimate = row[b"last-delivered-id"], row.get(b"lag")
         group = Group(row[b"name"], cursor, None, row[b"pending"], 0, [])
-        if not stream.length or _id(cursor) >= _id(info[b"last-entry"][0]):
+        if not stream.length or Id.parse(cursor) >= id_of(info[b"last-entry"]):
             return group._replace(lag=0)
-        if _id(cursor) < _id(info[b"first-entry"][0]):
+        if Id.parse(cursor) < id_of(info[b"first-entry"]):
             return group._replace(lag=stream.length)
         # Redis's figure can be wrong only once entries have been removed.
         if stream.entries_added == stream.length and MOST_COUNTED < (estimate or 0) < stream.length:
@@ -117,7 +117,7 @@ class _Node:
         for (stream, group), rows, first in zip(groups, replies[::2], replies[1::2], strict=True):
             if rows is None or first is None:
                 continue
-            age = max(now - _id(first[0][0])[0] / 1000, 0) if first else 0
+            age = max(now - id_of(first[0]).ms / 1000, 0) if first else 0
             stream.groups.append(group._replace(oldest_pending_age=age))
             for row in map(as_map, rows):
                 consumer = Consumer(row[b"name"], row[b"pending"], row[b"idle"] / 1000, 0)
@@ -149,7 +149,7 @@ class _Node:
 def _checked(command: Command, reply: Any) -> Any:
     if not isinstance(reply, Exception):
         return reply
-    if is_missing_group(reply) or code_of(reply) == "WRONGTYPE" or isinstance(reply, AskError):
+    if is_gone(reply) or isinstance(reply, AskError):
         return None
     is_barred = isinstance(reply, NoPermissionError) or code_of(reply) == "unknown"
     if command[0] == "MEMORY" and is_barred:  # as some hosted services have it
@@ -159,7 +159,3 @@ def _checked(command: Command, reply: Any) -> Any:
 
 def _first_pending(stream: Stream, group: Group) -> Command:
     return "XPENDING", stream.name, group.name, "-", "+", 1
-
-
-def _id(text: bytes) -> tuple[int, ...]:
-    return tuple(map(int, text.split(b"-")))

@@ -5,18 +5,6 @@ from itertools import accumulate
 from typing import Any
 
 from rstream.monitoring.sample import Consumer, Group, Storage, Stream
-from rstream.workers.backend import is_refusal
-
-
-def answers_surveys(client: Any) -> bool:
-    """Without its arguments the command is refused either way, but in other words."""
-    try:
-        client.execute_command("RS.SURVEY")
-    except Exception as error:
-        if not is_refusal(error):
-            raise
-        return "wrong number of arguments" in str(error)
-    return False
 
 
 class StoreSource:

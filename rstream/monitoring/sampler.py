@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Protocol
 
+from rstream.backends.refusals import knows
 from rstream.files import receipts
-from rstream.monitoring.from_store import StoreSource, answers_surveys
+from rstream.monitoring.from_store import StoreSource
 from rstream.monitoring.sample import Sample, Storage, Stream
 from rstream.workers.backend import Backend
+from rstream.workers.dead_letters import DEAD_SUFFIX
 from rstream.workers.message import encode
-
-_DEAD = b":dead"
 
 
 class _Source(Protocol):
@@ -43,7 +43,7 @@ class Sampler:
     @cached_property
     def _source(self) -> _Source:
         client = self._backend.client
-        if not self._backend.is_cluster and answers_surveys(client):
+        if not self._backend.is_cluster and knows(client, "RS.SURVEY"):
             return StoreSource(client)
         from rstream.monitoring.from_redis import RedisSource  # which imports redis-py
 
@@ -54,8 +54,8 @@ def _count_dead_letters(streams: Mapping[bytes, Stream]) -> dict[bytes, int]:
     """Go by the workers' default names: `orders:dead`, and on Redis Cluster `{orders}:dead`."""
     counts: Counter[bytes] = Counter()
     for name, stream in streams.items():
-        if name.endswith(_DEAD):
-            origin = name.removesuffix(_DEAD)
+        if name.endswith(DEAD_SUFFIX):
+            origin = name.removesuffix(DEAD_SUFFIX)
             untagged = origin.removeprefix(b"{").removesuffix(b"}")
             was_tagged = origin == b"{%b}" % untagged and origin not in streams
             counts[untagged if was_tagged and untagged in streams else origin] += stream.length

@@ -1,12 +1,9 @@
-"""A Store or a redis-py client behind one face. All that differs between back ends is here."""
+"""The calls that a worker makes, alike on a Store and on any redis-py client."""
 
 from __future__ import annotations
 
-import errno
 import hashlib
 import inspect
-import sys
-from binascii import crc_hqx
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from importlib.resources import files
@@ -14,7 +11,10 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from rstream._engine.store import Store
-from rstream._errors import DataError, ResponseError, StorageError
+from rstream._errors import DataError
+from rstream.backends.cluster import hash_tag, is_cluster, slot_of
+from rstream.backends.endpoint import as_map
+from rstream.backends.refusals import code_of, is_from_redis_py, knows
 from rstream.workers.message import Output, encode, show
 
 Id = Any  # as the client returns it: bytes, or str with decode_responses
@@ -22,20 +22,6 @@ Entry = tuple[Id, dict[Any, Any]]
 Outputs = Mapping[Id, Sequence[Output]]
 
 KEEP_COUNT = -1
-CLUSTER_SLOTS = 16384
-
-# What a server says while it restarts, fails over or moves a slot, by the code or redis-py's class.
-_PASSING_CODES = ("BUSY", "LOADING", "MISCONF", "NOREPLICAS", "OOM", "STREAMFULL", "UNBLOCKED")
-_PASSING_ERRORS = (
-    "AskError",
-    "ClusterError",
-    "ConnectionError",
-    "OutOfMemoryError",
-    "ReadOnlyError",
-    "RedisClusterException",
-    "TimeoutError",
-    "TryAgainError",
-)
 
 
 class Delivery(NamedTuple):
@@ -69,14 +55,14 @@ class Backend:
                 "Worker.run_async() keeps its calls off the event loop"
             )
         self.client = client
-        self.is_cluster = hasattr(client, "get_node_from_key")
+        self.is_cluster = is_cluster(client)
         self.locks: Any = getattr(client, "_handle", None)  # proof of life, on a Store
 
     # ---- Keys and text ----
 
     def slot(self, key: bytes) -> int:
         """One command may name several keys only if their slots are equal."""
-        return crc_hqx(_hash_tag(key), 0) % CLUSTER_SLOTS if self.is_cluster else 0
+        return slot_of(key) if self.is_cluster else 0
 
     def sibling(self, key: bytes, suffix: bytes) -> bytes:
         """Return `key` with a suffix, in the same slot."""
@@ -84,7 +70,7 @@ class Backend:
 
     def is_spread(self, key: bytes) -> bool:
         """Whether adding a suffix to `key` may change its slot."""
-        return self.is_cluster and _hash_tag(key) == key
+        return self.is_cluster and hash_tag(key) == key
 
     def require_same_slot(self, stream: bytes, target: bytes) -> None:
         if self.slot(target) != self.slot(stream):
@@ -133,7 +119,7 @@ class Backend:
         """XRANGE, as bytes even if the client decodes responses."""
         command = "XRANGE", stream, start, end, "COUNT", count
         reply = self.client.execute_command(*command, NEVER_DECODE=True, keys=[stream])
-        return [(id, _as_dict(fields)) for id, fields in reply]
+        return [(id, as_map(fields)) for id, fields in reply]
 
     def raw_fields(self, stream: bytes, id: Id) -> dict[bytes, bytes] | None:
         entries = self.raw_range(stream, id, id, 1)
@@ -249,7 +235,7 @@ class Backend:
         try:
             return self.client.execute_command(*command)
         except Exception as error:
-            if not _is_from_redis_py(error, "NoScriptError"):
+            if not is_from_redis_py(error, "NoScriptError"):
                 raise
         return self.client.eval(self._script[0], *command[2:])  # and the node learns the script
 
@@ -270,14 +256,7 @@ class Backend:
 
     @cached_property
     def _is_native(self) -> bool:
-        """Ask for the command with no arguments, and see which way it is refused."""
-        try:
-            self.client.execute_command("RS.SETTLE", **self._any_node())
-        except Exception as error:
-            if is_passing(error) or not is_refusal(error):
-                raise
-            return "wrong number of arguments" in str(error)
-        return False
+        return knows(self.client, "RS.SETTLE", **self._any_node())
 
 
 def _ack_arguments(
@@ -291,51 +270,3 @@ def _ack_arguments(
             targets.add(target)
             arguments += id, target, len(fields), *chain.from_iterable(fields.items())
     return arguments, targets
-
-
-def _hash_tag(key: bytes) -> bytes:
-    """Return the part of a key by which Redis Cluster places it."""
-    tag, closed, _ = key.partition(b"{")[2].partition(b"}")
-    return tag if tag and closed else key
-
-
-def _as_dict(fields: dict[bytes, bytes] | list[bytes]) -> dict[bytes, bytes]:
-    return fields if isinstance(fields, dict) else dict(zip(fields[::2], fields[1::2], strict=True))
-
-
-# ---- Errors, of rstream or of redis-py ----
-
-
-def is_refusal(error: BaseException) -> bool:
-    """Whether the back end is well, and would not do this."""
-    return isinstance(error, (ResponseError, DataError)) or _is_from_redis_py(
-        error, "ResponseError", "DataError"
-    )
-
-
-def code_of(error: BaseException) -> str:
-    """Return a refusal's first word, such as "NOGROUP"."""
-    return str(error).partition(" ")[0] if is_refusal(error) else ""
-
-
-def is_too_large(error: BaseException) -> bool:
-    """Whether a write would not fit its stream even if that were empty."""
-    return code_of(error) == "STREAMFULL" and "This write alone is larger" in str(error)
-
-
-def is_missing_group(error: BaseException) -> bool:
-    return code_of(error) == "NOGROUP" or (is_refusal(error) and str(error) == "no such key")
-
-
-def is_passing(error: BaseException) -> bool:
-    """Whether the same call may well succeed later."""
-    if isinstance(error, StorageError):
-        return error.errno in (errno.ENOSPC, errno.EDQUOT)
-    if _is_from_redis_py(error, "AuthenticationError", "AuthorizationError"):
-        return False
-    return code_of(error) in _PASSING_CODES or _is_from_redis_py(error, *_PASSING_ERRORS)
-
-
-def _is_from_redis_py(error: BaseException, *classes: str) -> bool:
-    module = sys.modules.get("redis.exceptions")
-    return any(isinstance(error, getattr(module, name, ())) for name in classes)

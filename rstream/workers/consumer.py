@@ -19,7 +19,8 @@ from concurrent.futures import ThreadPoolExecutor
 from time import monotonic, sleep
 from typing import Any, TypeVar
 
-from rstream.workers.backend import Backend, Entry, Group, is_missing_group, is_passing
+from rstream.backends.refusals import is_missing_group, is_passing
+from rstream.workers.backend import Backend, Entry, Group
 from rstream.workers.ledger import Ledger, describe, log
 from rstream.workers.membership import SHELVES, Identity, Roster
 from rstream.workers.options import Options

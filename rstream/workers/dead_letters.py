@@ -17,6 +17,7 @@ ORIGIN, ID, GROUP, ATTEMPTS, ERROR = _ADDED_FIELDS = (
     b"dead:attempts",
     b"dead:error",
 )
+DEAD_SUFFIX = b":dead"  # of the default name of their stream
 LONGEST_ERROR = 2000  # characters
 _PAGE = 100
 
@@ -34,9 +35,9 @@ def dead_letter_streams(
     streams = streams_of(source)
     name = encode(source.name if isinstance(source, Partitioned) else source)
     if given is None and backend.is_spread(name):
-        targets = {stream: backend.sibling(stream, b":dead") for stream in streams}
+        targets = {stream: backend.sibling(stream, DEAD_SUFFIX) for stream in streams}
     else:
-        targets = dict.fromkeys(streams, name + b":dead" if given is None else encode(given))
+        targets = dict.fromkeys(streams, name + DEAD_SUFFIX if given is None else encode(given))
     for stream, target in targets.items():
         if target in targets:
             raise ValueError(f"dead_letter must not be {show(target)!r}, which the worker reads")

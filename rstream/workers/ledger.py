@@ -13,16 +13,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from time import monotonic
 
-from rstream.workers.backend import (
-    KEEP_COUNT,
-    Backend,
-    Id,
+from rstream.backends.refusals import (
     code_of,
     is_missing_group,
     is_passing,
     is_refusal,
     is_too_large,
 )
+from rstream.workers.backend import KEEP_COUNT, Backend, Id
 from rstream.workers.dead_letters import dead_letter_fields
 from rstream.workers.membership import INTERRUPTED, RELEASED, SUSPECTED, Identity
 from rstream.workers.message import Message, Output, encode, show

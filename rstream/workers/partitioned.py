@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from rstream._errors import DataError
-from rstream.workers.backend import Backend, is_passing, is_refusal
+from rstream.backends.refusals import is_passing, is_refusal
+from rstream.workers.backend import Backend
 from rstream.workers.message import encode, show
 from rstream.workers.options import require_count
 
+_DIRECTORY_SUFFIX = b":partitions"
 _COUNT_ID = b"0-1"
 
 
@@ -25,7 +27,7 @@ class Partitioned:
         if partitions is not None:
             require_count("partitions", partitions)
         self._store = store
-        self._directory = encode(name) + b":partitions"
+        self._directory = encode(name) + _DIRECTORY_SUFFIX
         self.name = name
         self.partitions = self._agree_on_count(Backend(store), partitions)
         self.streams: tuple[Any, ...] = tuple(
@@ -65,6 +67,10 @@ class Partitioned:
                 "to change the number, move to a new name"
             )
         return count
+
+
+def is_partitioned(client: Any, name: bytes) -> bool:
+    return bool(client.exists(name + _DIRECTORY_SUFFIX))
 
 
 def streams_of(source: str | bytes | Partitioned) -> list[bytes]:

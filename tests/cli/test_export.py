@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rstream
+from rstream.backends.endpoint import Endpoint
 from rstream.files.blocks import read_blocks
 from rstream.files.exporting import Export
 from rstream.files.formulas import guard
 from rstream.files.importing import Import, Tally
 from rstream.files.numbering import Numbering
 from rstream.files.reading import Source
-from rstream.migration.endpoint import Endpoint
 from support.cli import on_a_terminal, output_of, run_rstream, running_rstream
 from support.waiting import PATIENCE
 

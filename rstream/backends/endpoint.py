@@ -3,19 +3,23 @@
 redis-py's shaped replies will not do: a dict loses an entry's repeated field names.
 """
 
-from binascii import crc_hqx
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Any
 
 from rstream._engine.store import Store
-from rstream.migration.errors import OvertakenError
+from rstream._errors import Error
+from rstream.backends.cluster import SLOTS, is_cluster, node_for, primaries, slot_of
+from rstream.backends.refusals import is_gone, knows
 
 Command = Sequence[bytes | str | int]
 
-_SLOTS = 16384
 _KEYS_PER_SCAN = 1000
+
+
+class OvertakenError(Error):
+    """A stream or a group went away in the middle of a step, which has to be planned again."""
 
 
 class Endpoint:
@@ -23,7 +27,6 @@ class Endpoint:
 
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._is_cluster = hasattr(client, "get_node_from_key")
 
     @cached_property
     def is_rstream(self) -> bool:
@@ -39,22 +42,17 @@ class Endpoint:
         return self._knows("XCFGSET")
 
     def _knows(self, name: str) -> bool:
-        """Without its arguments a command is refused either way, but in other words."""
-        (refusal,) = _send(self._nodes()[0], [(name,)])
-        return "wrong number of arguments" in str(refusal)
+        return knows(primaries(self._client)[0], name)
 
     def incarnation(self) -> set[str]:
         """Return something that changes when a server restarts or another takes its place."""
         if isinstance(self._client, Store):
             return set()
-        return {node.info("server")["run_id"] for node in self._nodes()}
+        return {node.info("server")["run_id"] for node in primaries(self._client)}
 
     def pipeline(self, key: bytes) -> Any:
         """Return a transaction for the keys in the slot of `key`."""
-        client = self._client
-        if self._is_cluster:
-            client = client.get_redis_connection(client.get_node_from_key(key))
-        return _pipeline(client, transaction=True)
+        return _pipeline(node_for(self._client, key), transaction=True)
 
     def attempt(self, key: bytes, commands: Iterable[Command]) -> list[Any]:
         """Run a transaction. The error of a command that fails stands in for its reply."""
@@ -68,11 +66,11 @@ class Endpoint:
 
     def scan_streams(self, pattern: bytes = b"*") -> Iterator[list[bytes]]:
         """Yield the keys of streams, a short call's worth at a time. A key may come twice."""
-        for node in self._nodes():
+        for node in primaries(self._client):
             yield from _scan(node, "MATCH", pattern, "TYPE", "stream")
 
     def other_keys(self) -> Iterator[bytes]:
-        for node in self._nodes():
+        for node in primaries(self._client):
             for keys in _scan(node):
                 kinds = checked(_send(node, [("TYPE", key) for key in keys]))
                 for key, kind in zip(keys, kinds, strict=True):
@@ -81,21 +79,16 @@ class Endpoint:
 
     def tag(self, key: bytes) -> bytes:
         """Return a hash tag that puts another key in the slot of this one."""
-        return b"{%d}" % (self._tag_of_slot[self._client.keyslot(key)] if self._is_cluster else 0)
+        return b"{%d}" % (self._tag_of_slot[slot_of(key)] if is_cluster(self._client) else 0)
 
     @cached_property
     def _tag_of_slot(self) -> dict[int, int]:
         tags: dict[int, int] = {}
         numbers = count()
-        while len(tags) < _SLOTS:
+        while len(tags) < SLOTS:
             number = next(numbers)
-            tags.setdefault(crc_hqx(b"%d" % number, 0) % _SLOTS, number)
+            tags.setdefault(slot_of(b"%d" % number), number)
         return tags
-
-    def _nodes(self) -> list[Any]:
-        if not self._is_cluster:
-            return [self._client]
-        return [self._client.get_redis_connection(node) for node in self._client.get_primaries()]
 
 
 def queue(pipeline: Any, commands: Iterable[Command]) -> None:
@@ -106,8 +99,7 @@ def queue(pipeline: Any, commands: Iterable[Command]) -> None:
 def checked(replies: list[Any]) -> list[Any]:
     for reply in replies:
         if isinstance(reply, Exception):
-            gone = str(reply).startswith(("NOGROUP", "WRONGTYPE", "no such key"))
-            raise OvertakenError(reply) if gone else reply
+            raise OvertakenError(reply) if is_gone(reply) else reply
     return replies
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from rstream._engine.pages import weight_of
-from rstream.migration.endpoint import Endpoint
+from rstream.backends.endpoint import Endpoint
 
 Entry = Sequence[Any]  # [ID, [field, value...]], as XRANGE gives it
 Row = TypeVar("Row", bound=Sequence[Any])  # anything that starts with an ID
