@@ -1,5 +1,5 @@
-"""The compiled engine. All of its modules are linked into one library, which is named after
-`store`; this tells the import system to look there for the others (PEP 489)."""
+"""The engine. All of its Cython modules are linked into one library, which is named after `store`;
+this tells the import system to look there for any module that has no file of its own (PEP 489)."""
 
 import sys
 from importlib.machinery import ModuleSpec, PathFinder

@@ -180,7 +180,7 @@ cdef class Shipment(TokenShape):
         self.has_ids = ids is not None
         if not self.has_ids:
             return
-        from rstream._ids import as_id_array
+        from rstream._engine.id_arrays import as_id_array
 
         array = as_id_array(ids)
         if array is not None:
@@ -267,7 +267,7 @@ cdef class ArrayShipment(Shipment):
     cdef object result
 
     cdef int hand_over(self, Request request) except -1:
-        from rstream._ids import new_id_array
+        from rstream._engine.id_arrays import new_id_array
 
         self.result = new_id_array(self.load.count)
         return Shipment.hand_over(self, request)

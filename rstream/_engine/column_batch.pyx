@@ -153,7 +153,7 @@ _id_dtype = None  # not `cdef`, since threads may assign it at once
 cdef import_numpy():
     global _id_dtype
     if _id_dtype is None:
-        from rstream._ids import id_dtype
+        from rstream._engine.id_arrays import id_dtype
         _id_dtype = id_dtype()  # says what to do if NumPy is missing
     import numpy
     return numpy

@@ -15,7 +15,7 @@ from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
 
 from rstream._engine.executor import PLAIN
-from rstream._shapes import store_info
+from rstream._engine.shapes import store_info
 
 cdef const Command *INFO = required_command("info")
 cdef const Command *PING = required_command("ping")

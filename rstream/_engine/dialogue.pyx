@@ -23,7 +23,7 @@ from rstream._engine.rules.call cimport Command
 from rstream._engine.rules.session cimport session_free, session_settle
 from rstream._engine.rules.table cimport command_named, find_command, next_command
 
-from rstream._replies import Refusal, Status
+from rstream._engine.peer_replies import Refusal, Status
 
 
 cdef enum:

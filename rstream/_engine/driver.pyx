@@ -32,7 +32,7 @@ from rstream._engine.rules.handing_back cimport hand_back
 
 from collections import OrderedDict
 
-from rstream._errands import Errands
+from rstream._engine.errands import Errands
 
 
 cdef enum:

@@ -21,8 +21,8 @@ from rstream._engine.rules.acking cimport xack_array
 from rstream._engine.rules.call cimport Command
 from rstream._engine.stream_commands cimport StreamCommands
 
+from rstream._engine.shapes import claimed_ids
 from rstream._errors import DataError
-from rstream._shapes import claimed_ids
 
 cdef const Command *XACK = required_command("xack")
 cdef const Command *XACKDEL = required_command("xackdel")

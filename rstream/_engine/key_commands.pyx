@@ -5,7 +5,7 @@ from rstream._engine.parameters cimport add_option, required_command
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
 
-from rstream._shapes import scan_page
+from rstream._engine.shapes import scan_page
 
 cdef const Command *COPY = required_command("copy")
 cdef const Command *DBSIZE = required_command("dbsize")

@@ -60,8 +60,8 @@ cdef int add_ids(Request request, tuple ids) except -1:
 
 
 cdef object as_id_array(value):
-    from rstream import _ids
-    return _ids.as_id_array(value)
+    from rstream._engine import id_arrays
+    return id_arrays.as_id_array(value)
 
 
 cdef int add_id_array(Request request, array) except -1:

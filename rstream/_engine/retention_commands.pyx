@@ -5,8 +5,8 @@ from rstream._engine.parameters cimport add_int, add_option, refuse, required_co
 from rstream._engine.request cimport Request
 from rstream._engine.rules.call cimport Command
 
+from rstream._engine.retention_times import milliseconds, retention, unix_milliseconds
 from rstream._errors import DataError
-from rstream._retention import milliseconds, retention, unix_milliseconds
 
 cdef const Command *ADD_DELAYED = required_command("rs.adddelayed")
 cdef const Command *COUNT_DELAYED = required_command("rs.delayed")

@@ -104,8 +104,8 @@ cdef int add_wanted(Request texts, wanted, rs_condition *condition) except -1:
     if type(wanted) in (str, bytes, int, float):
         cells = [wanted]
     else:
-        from rstream import _cells
-        cells = _cells.cells_matching(wanted)
+        from rstream._engine.cells import cells_matching
+        cells = cells_matching(wanted)
     for value in cells:
         if value is None:
             condition.or_absent = True

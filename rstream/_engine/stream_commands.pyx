@@ -20,8 +20,8 @@ from rstream._engine.retention_commands cimport RetentionCommands
 from rstream._engine.rules.call cimport Command
 from rstream._engine.scan cimport read_range
 
+from rstream._engine.shapes import full_stream_info
 from rstream._errors import DataError
-from rstream._shapes import full_stream_info
 
 cdef const Command *XADD = required_command("xadd")
 cdef const Command *XCFGSET = required_command("xcfgset")

@@ -45,11 +45,11 @@ cdef dict NUMPY_UNITS = {
 
 
 cdef int load_table(rs_load *load, table) except -1:
-    from rstream import _tables
+    from rstream._engine import table_columns
 
     cdef Table opened = Table()
     cdef ArrowSource records
-    columns = _tables.columns_of(table)
+    columns = table_columns.columns_of(table)
     if columns is None:
         records = ArrowSource(table, None)
         opened.allocate(records.names())
@@ -57,9 +57,9 @@ cdef int load_table(rs_load *load, table) except -1:
     else:
         opened.allocate([name for name, _ in columns])
         for name, column in columns:
-            if isinstance(column, _tables.Strided):
+            if isinstance(column, table_columns.Strided):
                 opened.attach(NumpySource(column, name))
-            elif isinstance(column, _tables.Objects):
+            elif isinstance(column, table_columns.Objects):
                 opened.attach(ObjectSource(column, name))
             else:
                 opened.attach(ArrowSource(column, name))
@@ -162,7 +162,7 @@ cdef class Source:
         return self.columns.array.length
 
 
-# ---- NumPy arrays and Python objects, as rstream._tables describes them ----
+# ---- NumPy arrays and Python objects, as rstream._engine.table_columns describes them ----
 
 cdef class WholeSource(Source):
     """A column that is a single chunk. Perhaps it is the categories of another."""

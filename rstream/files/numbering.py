@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
-from rstream._ids import id_dtype, import_numpy
+from rstream._engine.id_arrays import id_dtype, import_numpy
 from rstream.files.batches import Batch, RowError, Value
 from rstream.files.formats import ID_COLUMN
 from rstream.files.times import Clock

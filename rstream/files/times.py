@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, timezone, tzinfo
 from fractions import Fraction
 from typing import Any
 
-from rstream._ids import import_numpy
+from rstream._engine.id_arrays import import_numpy
 
 UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}  # in nanoseconds
 

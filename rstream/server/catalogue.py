@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from rstream._replies import Reply
+from rstream._engine.peer_replies import Reply
 
 _NO_KEYS = (0, 0, 0)
 _READS = {"xread", "xreadgroup"}

@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, TypeVar
 
 from rstream._engine.dialogue import store_commands
-from rstream._replies import Refusal, Reply, Status
+from rstream._engine.peer_replies import Refusal, Reply, Status
 from rstream.server.catalogue import Catalogue
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from rstream._engine.peer_replies import Reply
 from rstream._engine.store import Store
-from rstream._replies import Reply
 from rstream.server import commands
 from rstream.server.limits import Limits
 

@@ -17,8 +17,7 @@ import redis.asyncio
 
 import rstream
 import rstream.asyncio
-from rstream import _errands
-from rstream._engine import faults, upkeep
+from rstream._engine import errands, faults, upkeep
 from rstream.redis_py import AsyncConnection, Connection
 from support.leaks import find_leaks
 
@@ -393,7 +392,7 @@ def survey(interface):
 
     It takes over the process, and writes in the working directory.
     """
-    _errands._IDLE_SECONDS = 0.001
+    errands._IDLE_SECONDS = 0.001
     logging.getLogger("rstream").setLevel(logging.CRITICAL)
     gc.freeze()  # so that collections take no time over the libraries
     leaks, worked = {}, set()

@@ -7,10 +7,10 @@ PyCapsule interface. It imports no DataFrame library: whoever has their objects 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
-from rstream._cells import STORED_UNITS, as_cell
+from rstream._engine.cells import STORED_UNITS, as_cell
+from rstream._engine.id_arrays import import_numpy
 from rstream._engine.loaded import loaded_module
 from rstream._errors import DataError
-from rstream._ids import import_numpy
 
 np = import_numpy()
 
