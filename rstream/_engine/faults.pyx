@@ -81,7 +81,7 @@ cdef class Trap:
         return self
 
     def __exit__(self, *exc_info):
-        disarm()
+        rs_fault_install(NULL)
 
 
 def arm(str point not None, str action not None, uint64_t nth=1):
@@ -108,7 +108,3 @@ def arm(str point not None, str action not None, uint64_t nth=1):
     armed = <size_t>trap.setting
     rs_fault_install(arrive)
     return trap
-
-
-def disarm():
-    rs_fault_install(NULL)

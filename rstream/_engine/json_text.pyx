@@ -41,7 +41,7 @@ def read_objects(list lines not None, list objects not None):
 
 def are_values(list texts not None):
     """Tell whether each of these UTF-8 `bytes` is what the reader makes of standard JSON other than
-    a string. An integer beyond 64 bits is not: it is a label, which most readers would round."""
+    a string. An integer of over 19 digits is not: it is a label, which readers would round."""
     cdef Parser parser = Parser()
     cdef bytes text
     for text in texts:

@@ -21,7 +21,7 @@ cdef int64_t positive_int(value, str label) except -1
 # An end of a range: an ID, or a datetime with a time zone, which stands for its millisecond.
 cdef int add_bound(Request request, bound) except -1
 
-cdef object as_id_array(value)  # as in rstream._engine.id_arrays, which is imported only when needed
+cdef object as_id_array(value)  # as in `id_arrays`, which is imported only when needed
 
 # The arguments `*ids`, which are IDs or one array of them.
 cdef int add_ids(Request request, tuple ids) except -1

@@ -21,7 +21,7 @@ def keyboard() -> Iterator[Callable[[float], list[str]]]:
 
     A letter is its own name. If standard input is no terminal, no key ever comes.
     """
-    if sys.stdin is None or not sys.stdin.isatty():
+    if not sys.stdin.isatty():
         yield _wait
         return
     settings = termios.tcgetattr(sys.stdin)
