@@ -18,6 +18,7 @@ from rstream._engine import upkeep
 from support import redis_server
 from support.prerequisites import NO_NODE, NO_PROMTOOL, NO_REDIS, require
 from support.processes import Fork, Peer
+from support.redis_cluster import redis_cluster
 from support.serving import serving
 
 # By default every run tries the same examples. A thorough one tries new ones, and prints its seed
@@ -149,6 +150,13 @@ def server():
     """A private redis-server."""
     require(redis_server.is_installed(), NO_REDIS)
     with redis_server.redis_server() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def cluster(server):  # which skips if there is no redis-server
+    """A private Redis Cluster, which each test empties before using it."""
+    with redis_cluster() as running:
         yield running
 
 

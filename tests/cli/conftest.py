@@ -3,13 +3,6 @@ from contextlib import closing
 import pytest
 
 from support.migration import Side
-from support.redis_cluster import redis_cluster
-
-
-@pytest.fixture(scope="session")
-def cli_cluster(server):
-    with redis_cluster() as cluster:
-        yield cluster
 
 
 @pytest.fixture
@@ -28,7 +21,7 @@ def anywhere(request):
     if request.param == "redis":
         url = f"unix://{request.getfixturevalue('server').socket_path}"
     else:
-        url = request.getfixturevalue("cli_cluster").url
+        url = request.getfixturevalue("cluster").url
     with closing(Side(url)) as side:
         side.client.flushall()
         yield side

@@ -96,7 +96,7 @@ def test_blocking_command_outlasts_the_socket_timeout(server, oracle):
         assert run.communicate(timeout=PATIENCE) == ("s:\n  1) 1-0 n=1\n", "")
 
 
-def test_one_node_does_not_answer_for_a_whole_cluster(cli_cluster):
-    result = run_rstream("exec", cli_cluster.url, "DBSIZE")
+def test_one_node_does_not_answer_for_a_whole_cluster(cluster):
+    result = run_rstream("exec", cluster.url, "DBSIZE")
     assert (result.returncode, result.stdout) == (2, "")
     assert "give one node's redis:// URL" in result.stderr

@@ -4,14 +4,7 @@ from itertools import count
 import pytest
 
 from support.migration import Side
-from support.redis_cluster import redis_cluster
 from support.redis_server import redis_server
-
-
-@pytest.fixture(scope="session")
-def migration_cluster(server):
-    with redis_cluster() as cluster:
-        yield cluster
 
 
 @pytest.fixture
@@ -23,7 +16,7 @@ def side(request, tmp_path):
         if kind == "store":
             return stack.enter_context(closing(Side(tmp_path / f"store{next(numbers)}")))
         if kind == "cluster":
-            made = Side(request.getfixturevalue("migration_cluster").url)
+            made = Side(request.getfixturevalue("cluster").url)
             made.client.flushall()
         else:
             request.getfixturevalue("server")  # skips the test if there is no Redis

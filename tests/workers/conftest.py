@@ -5,16 +5,9 @@ from contextlib import ExitStack
 import pytest
 
 import rstream
-from support.redis_cluster import redis_cluster
 from support.workers import Bench
 
 SHARED = ["disk", "served", "redis", "cluster"]
-
-
-@pytest.fixture(scope="session")
-def cluster(server):  # which skips if there is no redis-server
-    with redis_cluster() as running:
-        yield running
 
 
 @pytest.fixture
