@@ -86,6 +86,8 @@ def terminal(*arguments, rows=40, columns=120, **options):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
     environment = {**os.environ, "TERM": "xterm-256color"}
+    for name in "LINES", "COLUMNS":  # which override its size, and which xdist's workers inherit
+        environment.pop(name, None)
     options = {"stdin": theirs, "stdout": theirs, "stderr": theirs, "env": environment, **options}
     with (
         open(ours, "rb"),
