@@ -138,6 +138,7 @@ cdef class Driver:
         elif operation.status == RS_BUSY:
             enqueue(self, operation)
             self.backlog.move_to_end(operation, last=False)
+            put_reads_first(self)
         elif route(self, operation, operation.status):
             operation.ended()
         work_off_backlog(self)
@@ -274,6 +275,15 @@ cdef int sync_soon(Driver self) except -1:
 cdef int enqueue(Driver self, Operation operation) except -1:
     self.backlog[operation] = None
     operation.stage = QUEUED
+    return 0
+
+
+cdef int put_reads_first(Driver self) except -1:
+    """A read that found the handle busy for a moment must not wait out another process's lock."""
+    cdef Operation operation
+    for operation in list(reversed(self.backlog)):
+        if not operation.job.writes:
+            self.backlog.move_to_end(operation, last=False)
     return 0
 
 

@@ -51,6 +51,16 @@ async def test_writes_wait_for_a_lock_in_order_while_reads_go_on(aio, spawn, sto
     assert await aio.xrange("s") == [entry(n) for n in range(2, 101) if n != 51]
 
 
+@on_each_loop
+async def test_read_that_needs_the_thread_passes_a_write_that_waits(aio, spawn, store_path):
+    owner = spawn(store_path)
+    owner.stall_at(*HOLD_THE_LOCK)
+    [write] = await waiting(add(aio, 1))
+    assert await aio.exists(*(f"key {n}" for n in range(100_000))) == 0
+    owner.resume()
+    assert await write == id_of(1)
+
+
 @pytest.mark.parametrize("lock_comes_free", [False, True])
 @on_each_loop
 async def test_read_cancelled_on_the_thread_takes_nothing(aio, spawn, store_path, lock_comes_free):
