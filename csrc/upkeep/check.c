@@ -209,7 +209,7 @@ static rs_status rebuild(checker *c, const rs_dir *dir) {
 
 static rs_status examine(const rs_dir *dir, bool salvages, rs_state *state, rs_report *report,
                          rs_progress *progress, rs_error *err) {
-    checker c = {.mender = {state, report},
+    checker c = {.mender = {.state = state, .report = report},
                  .salvages = salvages,
                  .report = report,
                  .progress = progress,
