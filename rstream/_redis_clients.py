@@ -13,6 +13,8 @@ from redis.connection import parse_url
 from redis.retry import Retry
 from redis.sentinel import Sentinel
 
+from rstream.backends.packing import guard_packer
+
 _REDIS_PORT = 6379
 _SENTINEL_PORT = 26379
 _REPLY_SECONDS = 5.0  # well above the second for which a worker blocks
@@ -21,6 +23,7 @@ _CONNECT_SECONDS = 2.0
 
 def make_client(scheme: str, rest: str, decode_responses: bool) -> Redis | RedisCluster:
     """`rest` is what follows "://". Only a cluster's client connects before its first command."""
+    guard_packer()
     transport, _, topology = scheme.partition("+")
     text = f"{transport}://{rest}"
     url = _split(text)

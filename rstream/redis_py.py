@@ -24,6 +24,7 @@ import rstream.asyncio
 from rstream._engine.loopback import Exchange
 from rstream._engine.store import Store
 from rstream._pipes import Socket, Stream
+from rstream.backends.packing import guard_packer
 from rstream.server import Limits, Service
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class _Embedded:
         elif self._store is None:
             name = type(self).__name__
             raise TypeError(f"{name} needs a store: give the pool store=, or use {name}.to(store)")
+        guard_packer()
         self._exchange: Exchange | None = None
         kept = {name: options[name] for name in options if not name.startswith(_NETWORK_OPTIONS)}
         super().__init__(path="rstream", **kept)  # type: ignore[call-arg]

@@ -4,6 +4,7 @@
     endpoint   transactions and scans that give plain replies
     refusals   what an error means, be it ours or redis-py's
     cluster    slots, and the nodes that hold them
+    packing    a guard against a crash of hiredis on Ctrl-C
 
 Nothing here imports redis-py.
 """

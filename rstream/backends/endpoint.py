@@ -11,6 +11,7 @@ from typing import Any
 from rstream._engine.store import Store
 from rstream._errors import Error
 from rstream.backends.cluster import SLOTS, is_cluster, node_for, primaries, slot_of
+from rstream.backends.packing import guard_packer
 from rstream.backends.refusals import is_gone, knows
 
 Command = Sequence[bytes | str | int]
@@ -26,6 +27,8 @@ class Endpoint:
     """`client` is as from `rstream.connect`, and must not decode responses."""
 
     def __init__(self, client: Any) -> None:
+        if not isinstance(client, Store):
+            guard_packer()
         self._client = client
 
     @cached_property

@@ -14,6 +14,7 @@ from rstream._engine.store import Store
 from rstream._errors import DataError
 from rstream.backends.cluster import hash_tag, is_cluster, slot_of
 from rstream.backends.endpoint import as_map
+from rstream.backends.packing import guard_packer
 from rstream.backends.refusals import code_of, is_from_redis_py, knows
 from rstream.workers.message import Output, encode, show
 
@@ -54,6 +55,8 @@ class Backend:
                 "expected a synchronous redis-py client, as from rstream.connect(url); "
                 "Worker.run_async() keeps its calls off the event loop"
             )
+        if not isinstance(client, Store):
+            guard_packer()
         self.client = client
         self.is_cluster = is_cluster(client)
         self.locks: Any = getattr(client, "_handle", None)  # proof of life, on a Store
