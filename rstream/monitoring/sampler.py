@@ -8,11 +8,14 @@ from typing import Any, Protocol
 
 from rstream.backends.refusals import knows
 from rstream.files import receipts
+from rstream.migration import parking
 from rstream.monitoring.from_store import StoreSource
 from rstream.monitoring.sample import Sample, Storage, Stream
 from rstream.workers.backend import Backend
 from rstream.workers.dead_letters import DEAD_SUFFIX
 from rstream.workers.message import encode
+
+_OWN_KEYS = receipts.PREFIX, parking.PREFIX  # the bookkeeping of imports and migrations
 
 
 class _Source(Protocol):
@@ -37,7 +40,7 @@ class Sampler:
         """
         taken_at = time.monotonic()
         found = self._source.streams(self._pattern)
-        streams = {name: found[name] for name in found if not name.startswith(receipts.PREFIX)}
+        streams = {name: found[name] for name in found if not name.startswith(_OWN_KEYS)}
         return Sample(taken_at, streams, _count_dead_letters(streams), self._source.storage())
 
     @cached_property

@@ -11,6 +11,7 @@ import redis
 
 import rstream
 from rstream.migration import Migration, MigrationError, promote
+from rstream.monitoring import Sampler
 from support.cli import run_rstream, running_rstream
 from support.migration import add_numbered, following
 from support.serving import serving
@@ -139,6 +140,16 @@ def test_standby_neither_admits_delayed_entries_nor_trims_until_promoted(side):
     assert target.ask("s", "RS.LISTDELAYED", "s") == source.ask("s", "RS.LISTDELAYED", "s")
     assert target.client.get_retention("s") == source.client.get_retention("s")
     assert target.client.keys() == [b"s"]
+
+
+def test_standby_is_monitored_without_the_migrations_own_keys(side):
+    source, target = side("store"), side("store")
+    add_numbered(source, "s", [1])
+    source.client.xadd_delayed("s", {"when": "later"}, delay=900)
+    with following(source.address, target.address) as run:
+        assert_converges(source, target, run)
+        assert len(target.client.keys("rstream:migration:[rd]*")) == 2
+        assert list(Sampler(target.client).sample().streams) == [b"s"]
 
 
 def test_follower_stops_when_the_standby_is_used(side):
