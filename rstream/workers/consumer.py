@@ -130,6 +130,10 @@ class Consumer:
             self._record()
             if (job := self.schedule.take()) is not None:
                 return job
+        # The outcomes of retries that are due together are recorded together, like a batch's.
+        can_wait = self._roster is None and self._options.batch_size > 1
+        if can_wait and monotonic() < self._chores_at and (job := self._begin_claim()) is not None:
+            return job
         self._do_chores()
         if (job := self.schedule.take() or self._begin_claim()) is not None:
             return job

@@ -31,6 +31,7 @@ log = logging.getLogger("rstream.worker")
 
 FULL_PAUSE = 0.1  # seconds between offers to a full stream
 _MOST_IDS = 1000  # in one command, which keeps everybody else waiting
+_MOST_BURIED = 1 << 20  # bytes of dead letters, past which a command takes no more
 _MOST_SHOWN = 10
 
 
@@ -66,21 +67,15 @@ class Ledger:
 
     def _prepare(self, lane: Lane, claim: Claim) -> tuple[Message | None, Exception | None]:
         fields = self._backend.raw_fields(lane.group.stream, claim.id)
-        heir = self._me.alone if claim.suspect else self._me.name
-        attempt = claim.attempts if claim.guilty else claim.attempts + 1
-        # Only a suspect's start has to count before it is known to have failed.
-        count = claim.attempts if claim.excused and not claim.suspect else attempt
-        owner = self._owner_of(lane, claim.id)
-        lost, gone = self._backend.transfer(lane.group, [claim.id], owner, heir, attempts=count)
-        if lost or gone or fields is None:
-            self.write_off(lane, owner, gone)
+        is_ready = claim.counted and fields is not None and monotonic() < self._schedule.valid_until
+        if not (is_ready or self._count(lane, claim)) or fields is None:
             return None, None
         if claim.suspect:
             lane.alone.add(claim.id)
         else:
             lane.alone.discard(claim.id)
 
-        message = Message(claim.id, {}, lane.key, attempt)
+        message = Message(claim.id, {}, lane.key, _next_attempt(claim))
         message._excused = claim.excused
         if claim.guilty:
             return message, WorkerDied("its worker died or hung while it was handling nothing else")
@@ -90,6 +85,30 @@ class Ledger:
         except UnicodeDecodeError as error:
             return message, error
         return message, None
+
+    def _count(self, lane: Lane, claim: Claim) -> bool:
+        """Put a claim's next attempt in the pending list. Return False if it is lost or gone.
+
+        Others that are due share the sync, as the entries of a batch share that of their read.
+        """
+        owner = self._owner_of(lane, claim.id)
+        heir = self._me.alone if claim.suspect else self._me.name
+        count = _count_at_start(claim)
+        is_single = lane.ordered or claim.suspect or lane.alone
+        most = 1 if is_single else min(self._options.batch_size, _MOST_IDS)
+        due = self._schedule.take_due(lane, most - 1)
+        try:
+            alike = [it.id for it in due if not it.suspect and _count_at_start(it) == count]
+            ids = [claim.id, *alike]
+            lost, gone = self._backend.transfer(lane.group, ids, owner, heir, attempts=count)
+            self.write_off(lane, owner, gone)
+            counted = set(alike)
+            due = [it._replace(counted=True) if it.id in counted else it for it in due]
+        finally:
+            self._schedule.add_claims(lane, due)
+        if missed := {*lost, *gone}:
+            self._schedule.forget(lane, missed)
+        return claim.id not in missed
 
     def write_off(self, lane: Lane, owner: bytes, ids: Sequence[Id]) -> None:
         """Clear pending entries that were trimmed or deleted, and so can never be handled."""
@@ -131,9 +150,8 @@ class Ledger:
         try:
             if succeeded:
                 self._record_successes(lane, succeeded, failed)
-            while failed:
-                self._record_failure(lane, failed[0])
-                del failed[0]
+            if failed:
+                self._record_failures(lane, failed)
         except Exception as error:
             if code_of(error) != "STREAMFULL":
                 raise
@@ -179,37 +197,59 @@ class Ledger:
             _warn_of_lost(lane, self._backend.ack(lane.group, owner, owned, its_outputs))
         self._let_go(lane, ids)
 
-    def _record_failure(self, lane: Lane, failure: Failure) -> None:
-        message, error, shared = failure
-        spent = message.attempt - message._excused
-        if shared or spent < self._options.max_attempts:
-            self._retry_later(lane, failure, spent)
-            return
-        own = self._backend.raw_fields(lane.group.stream, message.id)
-        if own is None:  # it was trimmed while it ran
-            own = {_salvage(name): _salvage(value) for name, value in message.fields.items()}
-        letter = _dead_letter(lane, failure, own)
-        try:
-            lost = self._bury(lane, message.id, letter)
-        except Exception as refusal:
-            if not _is_final(refusal):
-                raise
-            # It is too large to copy, but its ID leads to it.
-            lost = self._bury(lane, message.id, _dead_letter(lane, failure, {}))
-        self._let_go(lane, [message.id])
-        log.error(
-            "%s: attempt %d failed; %s",
-            describe(lane, [message.id]),
-            message.attempt,
-            "no longer this worker's" if lost else f"moved to {show(lane.dead_letter)}",
-            exc_info=error,
-        )
+    def _record_failures(self, lane: Lane, failed: list[Failure]) -> None:
+        """Remove from `failed` each that is to be retried, or has become a dead letter."""
+        failed.sort(key=self._is_last)
+        while failed and not self._is_last(failed[0]):
+            self._retry_later(lane, failed[0])
+            del failed[0]
+        most = 1 if lane.alone or lane.record_at else _MOST_IDS
+        while failed:
+            letters = self._dead_letters(lane, failed[:most])
+            buried = failed[: len(letters)]
+            try:
+                lost = self._bury(lane, buried, letters)
+            except Exception as refusal:
+                if len(buried) > 1 and _blames_output(refusal):
+                    most = 1  # so that it affects only the letter at fault
+                    continue
+                if not _is_final(refusal):
+                    raise
+                # It is too large to copy, but its ID leads to it.
+                lost = self._bury(lane, buried, [_dead_letter(lane, buried[0], {})])
+            self._let_go(lane, [failure.message.id for failure in buried])
+            del failed[: len(buried)]
+            _report_dead(lane, buried, lost)
 
-    def _bury(self, lane: Lane, id: Id, letter: Output) -> list[Id]:
-        return self._backend.ack(lane.group, self._owner_of(lane, id), [id], {id: [letter]})
+    def _is_last(self, failure: Failure) -> bool:
+        return not failure.shared and _spent(failure.message) >= self._options.max_attempts
 
-    def _retry_later(self, lane: Lane, failure: Failure, spent: int) -> None:
+    def _dead_letters(self, lane: Lane, failures: list[Failure]) -> list[Output]:
+        """Return those of the first failures, as many as suit one command."""
+        letters: list[Output] = []
+        size = 0
+        for failure in failures:
+            message = failure.message
+            own = self._backend.raw_fields(lane.group.stream, message.id)
+            if own is None:  # it was trimmed while it ran
+                own = {_salvage(name): _salvage(value) for name, value in message.fields.items()}
+            letter = _dead_letter(lane, failure, own)
+            size += sum(len(name) + len(value) for name, value in letter.fields.items())
+            if letters and size > _MOST_BURIED:
+                break
+            letters.append(letter)
+        return letters
+
+    def _bury(self, lane: Lane, failures: list[Failure], letters: list[Output]) -> set[Id]:
+        """Return the IDs that are not this worker's. All are held under the same name."""
+        ids = [failure.message.id for failure in failures]
+        outputs = {id: [letter] for id, letter in zip(ids, letters, strict=True)}
+        owner = self._owner_of(lane, ids[0])
+        return set(self._backend.ack(lane.group, owner, list(outputs), outputs))
+
+    def _retry_later(self, lane: Lane, failure: Failure) -> None:
         message, error, shared = failure
+        spent = _spent(message)
         if message.id in lane.alone or message._excused:
             self._rejoin(lane, message.id, spent)
         backoff = self._options.backoff_after(spent)
@@ -300,6 +340,19 @@ def describe(lane: Lane, ids: Sequence[Id] = ()) -> str:
     return " ".join(words)
 
 
+def _next_attempt(claim: Claim) -> int:
+    return claim.attempts if claim.guilty else claim.attempts + 1
+
+
+def _count_at_start(claim: Claim) -> int:
+    """Of excused claims, only a suspect's start has to count before it is known to have failed."""
+    return claim.attempts if claim.excused and not claim.suspect else _next_attempt(claim)
+
+
+def _spent(message: Message) -> int:
+    return message.attempt - message._excused
+
+
 def _ids_of(messages: list[Message]) -> list[Id]:
     return [message.id for message in messages]
 
@@ -311,6 +364,14 @@ def _outputs_of(messages: list[Message]) -> dict[Id, list[Output]]:
 def _warn_of_lost(lane: Lane, ids: list[Id]) -> None:
     if ids:
         log.warning("%s: handled, but no longer this worker's to ack", describe(lane, ids))
+
+
+def _report_dead(lane: Lane, failures: list[Failure], lost: set[Id]) -> None:
+    moved = f"moved to {show(lane.dead_letter)}"
+    for message, error, _ in failures:
+        fate = "no longer this worker's" if message.id in lost else moved
+        where = describe(lane, [message.id])
+        log.error("%s: attempt %d failed; %s", where, message.attempt, fate, exc_info=error)
 
 
 def _dead_letter(lane: Lane, failure: Failure, own: dict[bytes, bytes]) -> Output:

@@ -36,6 +36,7 @@ class Claim(NamedTuple):
     suspect: bool = False  # it was in the hands of a worker that died, so it is to run alone
     guilty: bool = False  # its worker died while it ran alone, on its last attempt
     excused: bool = False  # its last attempt may have been spoilt by something else
+    counted: bool = False  # the pending list has its next attempt already
 
 
 class Failure(NamedTuple):
@@ -157,6 +158,15 @@ class Schedule:
                 lane.started += 1
                 return lane, claim
             return None
+
+    def take_due(self, lane: Lane, most: int) -> list[Claim]:
+        """Remove the first claims that are due, without starting them. Follow with `add_claims`."""
+        with self._lock:
+            now = monotonic()
+            due: list[Claim] = []
+            while len(due) < most and lane.next_due <= now:
+                due.append(heapq.heappop(lane.claims)[1])
+            return due
 
     def abandon(self, lane: Lane) -> None:
         """Undo the start of a claim whose handler will not be called."""
