@@ -1,4 +1,4 @@
-/* The compactor thread: seals nodes in memory, and has checkpoints made on disk. */
+/* The compactor thread: frees flushed streams, and seals nodes or has checkpoints made. */
 #include "base/alloc.h"
 #include "db/handle.h"
 
@@ -75,10 +75,21 @@ static void checkpoint(rs_db *db, rs_urgency urgency) {
     db->retry_at = rs_os_steady_us() + db->backoff;
 }
 
+static void free_flushed(rs_db *db) {
+    rs_db_lock(db);
+    rs_state *state = db->disk ? db->disk->replica.state : db->memory;
+    rs_state *flushed = state ? state->flushed : NULL;
+    if (flushed) state->flushed = NULL;
+    rs_db_unlock(db);
+    if (flushed) db->churned_bytes += rs_state_memory(flushed);
+    rs_state_free(flushed);
+}
+
 /* Returns whether there was anything to do. */
 static bool compact(rs_db *db) {
     uint64_t before = db->churned_bytes;
     rs_error ignored;
+    free_flushed(db);
     if (!db->disk)
         seal_queue(db, &ignored);
     else if (rs_os_steady_us() >= db->retry_at)

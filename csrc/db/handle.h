@@ -1,7 +1,8 @@
 /* handle.h: the inside of rs_db, for the files of this directory.
  *
  * A handle has two background threads, so that a long checkpoint delays no sync and no timer. The
- * keeper does what is due by the clock; the compactor seals nodes and makes and adopts checkpoints.
+ * keeper does what is due by the clock; the compactor seals nodes, makes and adopts checkpoints,
+ * and frees flushed streams.
  *
  * Locks are taken in this order: closer, compaction, mutex, the store lock, then any other. */
 #ifndef RS_HANDLE_H

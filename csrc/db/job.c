@@ -145,6 +145,7 @@ static inline rs_status conclude(rs_db *db, rs_status status, aftermath *after) 
         if (db->disk ? db->disk->replica.journal.offset - db->reviewed_at > RS_REVIEW_BYTES
                      : state->nodes.queued_bytes > RS_REVIEW_BYTES)
             after->compactor = rs_compactor_review(db);
+        if (RS_UNLIKELY(state->flushed)) after->compactor = true;
     } else if (txn->changed) {
         undo(db);
     }

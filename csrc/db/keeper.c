@@ -23,11 +23,12 @@ static rs_status look(rs_job *job, rs_txn *txn) {
     rs_db *db = found->db;
     found->next_due = txn->state->next_due;
     db->alarm = found->next_due ? found->next_due : INT64_MAX;
+    found->compact = txn->state->flushed != NULL;
     if (db->disk) {
         const rs_replica *replica = &db->disk->replica;
-        found->compact = db->shared->checkpoint > replica->base.header.number ||
-                         db->shared->checkpointing ||
-                         rs_checkpoint_is_due(replica, db->idle ? RS_WHEN_IDLE : RS_WHEN_BUSY);
+        found->compact |= db->shared->checkpoint > replica->base.header.number ||
+                          db->shared->checkpointing ||
+                          rs_checkpoint_is_due(replica, db->idle ? RS_WHEN_IDLE : RS_WHEN_BUSY);
     }
     return RS_OK;
 }

@@ -27,5 +27,5 @@ rs_status rs_db_is_held(rs_db *db, rs_slice name, bool *held, rs_error *err) {
 }
 
 void rs_db_forget_held(rs_db *db) {
-    for (rs_name *own; (own = rs_names_first(&db->held));) rs_names_delete(&db->held, own);
+    rs_names_clear(&db->held, NULL, NULL);
 }

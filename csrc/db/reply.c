@@ -44,6 +44,19 @@ void rs_reply_text(rs_reply *reply, rs_slice text) {
     push_copy(reply, RS_TOKEN_TEXT, text);
 }
 
+void rs_reply_texts(rs_reply *reply, const rs_slice *texts, uint32_t count) {
+    if (!count) return;
+    size_t size = 0;
+    for (uint32_t i = 0; i < count; i++) size += rs_varint_size(texts[i].size) + texts[i].size;
+    uint8_t *to = rs_arena_alloc(&reply->texts, size);
+    if (!to) {
+        reply->tokens.failed = true;
+        return;
+    }
+    push(reply, RS_TOKEN_TEXTS)->texts = (rs_texts){to, count};
+    for (uint32_t i = 0; i < count; i++) to = rs_write_string(to, texts[i]);
+}
+
 void rs_reply_word(rs_reply *reply, const char *constant) {
     push(reply, RS_TOKEN_TEXT)->text = as_slice(constant);
 }

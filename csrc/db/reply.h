@@ -23,7 +23,13 @@ typedef enum {
     RS_TOKEN_ENTRIES,   /* one item for each entry of the run: [id, fields] */
     RS_TOKEN_CLAIMED,   /* the same, as [id, fields, idle, deliveries] */
     RS_TOKEN_DANGLING,  /* [id, null array] */
+    RS_TOKEN_TEXTS,     /* one bulk string for each of `texts` */
 } rs_token_kind;
+
+typedef struct {
+    const uint8_t *packed; /* for rs_read_string() */
+    uint32_t count;
+} rs_texts;
 
 typedef struct {
     rs_token_kind kind;
@@ -32,6 +38,7 @@ typedef struct {
         rs_slice text;
         rs_id id;
         rs_run run;
+        rs_texts texts;
     };
     int64_t idle, deliveries;
 } rs_token;
@@ -54,6 +61,7 @@ static inline rs_token *rs_reply_tokens(const rs_reply *reply) {
 
 void rs_reply_integer(rs_reply *reply, int64_t number);
 void rs_reply_text(rs_reply *reply, rs_slice text);
+void rs_reply_texts(rs_reply *reply, const rs_slice *texts, uint32_t count); /* within an array */
 void rs_reply_word(rs_reply *reply, const char *constant); /* a text that needs no copy */
 void rs_reply_status(rs_reply *reply, const char *constant);
 void rs_reply_error(rs_reply *reply, const char *text);

@@ -28,18 +28,33 @@ void *rs_names_find(const rs_radix *names, rs_slice text) {
     return NULL;
 }
 
-/* Sets `*name` to a copy of `text` and a key that is free in the tree. */
+size_t rs_names_list(const rs_radix *names, const rs_name *first, rs_name **out, size_t most) {
+    size_t count = first ? rs_radix_list(names, first->key, (rs_id **)out, most) : 0;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&out[i]->text);
+        __builtin_prefetch(out[i]->brief + 8);
+    }
+    return count;
+}
+
+static void free_text(rs_name *name) {
+    if (name->text.data != name->brief) rs_free((void *)name->text.data);
+}
+
+/* Gives it a copy of `text` and a key that is free in the tree. No change if out of memory. */
 static bool make_name(const rs_radix *names, rs_slice text, rs_name *name) {
-    uint8_t *copy = rs_malloc(text.size + 1);
+    uint8_t *copy = text.size <= sizeof name->brief ? name->brief : rs_malloc(text.size);
     if (!copy) return false;
     rs_copy(copy, text.data, text.size);
-    *name = (rs_name){{rs_name_hash(text), 0}, {copy, text.size}};
+    free_text(name);
+    name->text = (rs_slice){copy, text.size};
+    name->key = (rs_id){rs_name_hash(text), 0};
     while (rs_radix_find(names, name->key)) name->key.seq++;
     return true;
 }
 
 static void free_name(rs_name *name) {
-    if (name) rs_free((void *)name->text.data);
+    if (name) free_text(name);
     rs_free(name);
 }
 
@@ -52,13 +67,25 @@ void *rs_names_add(rs_radix *names, rs_slice text, size_t size) {
 
 bool rs_names_rename(rs_radix *names, rs_name *name, rs_slice text) {
     rs_radix_remove(names, name->key);
-    rs_slice old = name->text;
-    if (!make_name(names, text, name)) return false;
-    rs_free((void *)old.data);
-    return rs_radix_insert(names, &name->key);
+    return make_name(names, text, name) && rs_radix_insert(names, &name->key);
 }
 
 void rs_names_delete(rs_radix *names, rs_name *name) {
     if (rs_radix_find(names, name->key) == &name->key) rs_radix_remove(names, name->key);
     free_name(name);
+}
+
+typedef struct {
+    rs_clear_fn clear;
+    void *context;
+} clearing;
+
+static void dispose(rs_id *key, void *context) {
+    const clearing *how = context;
+    if (how->clear) how->clear((rs_name *)key, how->context);
+    free_name((rs_name *)key);
+}
+
+void rs_names_clear(rs_radix *names, rs_clear_fn clear, void *context) {
+    rs_radix_clear(names, dispose, &(clearing){clear, context});
 }

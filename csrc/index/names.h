@@ -8,10 +8,12 @@
 #include "base/bytes.h"
 #include "index/radix.h"
 
-/* The first member of whatever has the name, so the two pointers convert by a cast. */
+/* The first member of whatever has the name, so the two pointers convert by a cast. It must not
+ * move. */
 typedef struct {
     rs_id key;
-    rs_slice text; /* owned */
+    rs_slice text;     /* in `brief` if it fits, and otherwise on the heap */
+    uint8_t brief[24]; /* spares most names an allocation, and each use a cache miss */
 } rs_name;
 
 uint64_t rs_name_hash(rs_slice text);
@@ -26,11 +28,8 @@ void *rs_names_next(const rs_radix *names, const rs_name *name);
 #define RS_EACH_NAMED(type, item, names)                                                           \
     for (type *item = rs_names_first(names); item; item = rs_names_next(names, &item->name))
 
-/* As rs_radix_list(), from `first` on. */
-static inline size_t rs_names_list(const rs_radix *names, const rs_name *first, rs_name **out,
-                                   size_t most) {
-    return first ? rs_radix_list(names, first->key, (rs_id **)out, most) : 0;
-}
+/* As rs_radix_list(), from `first` on. It has the names fetched into the processor's cache. */
+size_t rs_names_list(const rs_radix *names, const rs_name *first, rs_name **out, size_t most);
 
 /* Adds a zeroed thing of `size` bytes under a name that is not in use. NULL if out of memory. */
 RS_MUST_CHECK void *rs_names_add(rs_radix *names, rs_slice text, size_t size);
@@ -41,5 +40,9 @@ RS_MUST_CHECK bool rs_names_rename(rs_radix *names, rs_name *name, rs_slice text
 
 /* Takes the thing out and frees it. What it points to is the caller's to free first. */
 void rs_names_delete(rs_radix *names, rs_name *name);
+
+/* Frees all things, each after `clear` (unless NULL) has freed what it points to. */
+typedef void (*rs_clear_fn)(rs_name *name, void *context);
+void rs_names_clear(rs_radix *names, rs_clear_fn clear, void *context);
 
 #endif

@@ -376,27 +376,35 @@ rs_id *rs_radix_before(const rs_radix *tree, rs_id key) {
     return rs_id_decrement(&key) ? rs_radix_floor(tree, key) : NULL;
 }
 
-/* Returns the end of what it has written. `key` is NULL once all that is below lies beyond it. */
-static rs_id **list_below(void *link, const rs_id *key, rs_id **out, rs_id **end) {
-    if (!is_node(link)) {
-        if (link && !(key && rs_id_less(*(rs_id *)link, *key))) *out++ = link;
-        return out;
-    }
-    radix_node *node = node_at(link);
-    if (key && shared_bytes(*key, node->prefix) < node->depth)
-        return rs_id_less(node->prefix, *key) ? out : list_below(link, NULL, out, end);
-    int label = key ? byte_at(*key, node->depth) : 0;
-    unsigned slot = is_direct(node) ? (unsigned)label : rank_of(node, label);
-    for (void **children = children_of(node); slot < slot_count(node) && out < end; slot++) {
-        if (!children[slot]) continue;
-        out = list_below(children[slot], key, out, end);
-        key = NULL;
+/* These two return the end of what they have written, for which `out` has some room. */
+static rs_id **list_slots(radix_node *node, unsigned slot, rs_id **out, rs_id **end) {
+    void **children = children_of(node);
+    for (unsigned slots = slot_count(node); slot < slots && out < end; slot++) {
+        void *child = children[slot];
+        if (is_node(child))
+            out = list_slots(node_at(child), 0, out, end);
+        else if (child)
+            *out++ = child;
     }
     return out;
 }
 
+static rs_id **list_from(void *link, rs_id key, rs_id **out, rs_id **end) {
+    if (!is_node(link)) {
+        if (link && !rs_id_less(*(rs_id *)link, key)) *out++ = link;
+        return out;
+    }
+    radix_node *node = node_at(link);
+    if (shared_bytes(key, node->prefix) < node->depth)
+        return rs_id_less(node->prefix, key) ? out : list_slots(node, 0, out, end);
+    void **on_path = slot_for(node, key);
+    if (on_path) out = list_from(*on_path, key, out, end);
+    int beyond = byte_at(key, node->depth) + 1;
+    return list_slots(node, is_direct(node) ? (unsigned)beyond : rank_of(node, beyond), out, end);
+}
+
 size_t rs_radix_list(const rs_radix *tree, rs_id key, rs_id **out, size_t most) {
-    return most ? (size_t)(list_below(tree->root, &key, out, out + most) - out) : 0;
+    return most ? (size_t)(list_from(tree->root, key, out, out + most) - out) : 0;
 }
 
 /* ---- Inspection ---- */

@@ -107,6 +107,15 @@ static rs_status render_run(rendering *self, const rs_token *token) {
 
 static rs_status render_items(rendering *self, uint64_t count);
 
+static rs_status render_texts(rendering *self, rs_texts texts) {
+    for (uint8_t *to; texts.count; texts.count--) {
+        rs_slice text = rs_read_string(&texts.packed);
+        RS_TRY(reserve(self, STRING_ROOM + text.size, &to));
+        RS_TRY(commit(self, write_string(to, text)));
+    }
+    return RS_OK;
+}
+
 static rs_status render_pairs(rendering *self, uint64_t count) {
     for (uint8_t *to; count; count--) {
         RS_TRY(reserve(self, HEAD_ROOM, &to));
@@ -140,6 +149,7 @@ static rs_status render_token(rendering *self, const rs_token *token) {
     switch (kind) {
     case RS_TOKEN_INTEGER: return commit(self, write_integer(to, token->number));
     case RS_TOKEN_TEXT: return commit(self, write_string(to, token->text));
+    case RS_TOKEN_TEXTS: return render_texts(self, token->texts);
     case RS_TOKEN_STATUS: return commit(self, write_line(write_literal(to, "+"), token->text));
     case RS_TOKEN_ERROR: return commit(self, write_line(write_literal(to, "-"), token->text));
     case RS_TOKEN_ID: return commit(self, write_id(to, token->id));
@@ -158,7 +168,7 @@ static rs_status render_items(rendering *self, uint64_t count) {
     for (uint64_t done = 0; done < count;) {
         const rs_token *token = self->next++;
         bool is_run = token->kind == RS_TOKEN_ENTRIES || token->kind == RS_TOKEN_CLAIMED;
-        done += is_run ? token->run.count : 1;
+        done += is_run ? token->run.count : token->kind == RS_TOKEN_TEXTS ? token->texts.count : 1;
         RS_TRY(render_token(self, token));
     }
     return RS_OK;

@@ -150,6 +150,7 @@ static rs_status rename_stream(applier *a) {
         rs_state_delete(a->state, stream);
         return rs_no_memory(a->err);
     }
+    rs_roster_follow_rename(&a->state->roster, stream);
     rs_state_recount(a->state, stream, NULL);
     rs_state_touch(a->state, stream);
     rs_state_wake(a->state, stream);

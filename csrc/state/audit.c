@@ -44,6 +44,8 @@ static const char *check_group(const rs_group *group) {
 
 static const char *check_stream(const rs_state *state, const rs_stream *stream) {
     if (rs_names_find(&state->streams, stream->name.text) != stream) return "its key is lost";
+    if (!rs_slice_equal(rs_roster_key(&state->roster, stream->roster_index), stream->name.text))
+        return "its key is not on the roster";
     if (stream->log.tail && rs_id_less(stream->last_id, stream->log.tail->live.last))
         return "an entry is above the last ID";
     uint64_t due = (uint64_t)rs_stream_due(stream);

@@ -2,19 +2,27 @@
 
 #include "base/alloc.h"
 
+/* Up to so much is freed in about the time that it takes to wake another thread. */
+enum { FEW_BYTES = 16 << 10 };
+
 rs_state *rs_state_new(void) {
     return rs_calloc(1, sizeof(rs_state));
 }
 
-void rs_state_flush(rs_state *state) {
-    for (rs_stream *stream; (stream = rs_names_first(&state->streams));)
-        rs_state_delete(state, stream);
+/* Its log may have come from another state, along with the nodes. */
+static void clear_stream(rs_name *name, void *nodes) {
+    rs_stream *stream = (rs_stream *)name;
+    stream->log.shared = nodes;
+    rs_stream_clear(stream);
 }
 
 void rs_state_free(rs_state *state) {
     if (!state) return;
+    rs_state_free(state->flushed);
     rs_lookouts_clear(&state->lookouts);
-    rs_state_flush(state);
+    rs_radix_clear(&state->timers, NULL, NULL);
+    rs_names_clear(&state->streams, clear_stream, &state->nodes);
+    rs_buf_free(&state->roster.slots);
     rs_reader_close(&state->nodes.reader);
     rs_buf_free(&state->focus.names);
     rs_free(state);
@@ -51,6 +59,10 @@ void rs_state_unfocus(rs_state *state) {
 rs_stream *rs_state_create(rs_state *state, rs_slice key) {
     rs_stream *stream = rs_names_add(&state->streams, key, sizeof *stream);
     if (!stream) return NULL;
+    if (!rs_roster_add(&state->roster, stream)) {
+        rs_names_delete(&state->streams, &stream->name);
+        return NULL;
+    }
     stream->log.shared = &state->nodes;
     stream->idmp.duration = stream->idmp.max_size = RS_IDMP_DEFAULT;
     rs_state_touch(state, stream);
@@ -93,5 +105,29 @@ void rs_state_delete(rs_state *state, rs_stream *stream) {
     state->nodes.freed_bytes += stream->own_memory + stream->groups_memory;
     state->memory -= stream->own_memory + stream->groups_memory;
     rs_stream_clear(stream);
+    rs_roster_remove(&state->roster, stream);
     rs_names_delete(&state->streams, &stream->name);
+}
+
+static void move_streams(rs_state *from, rs_state *to) {
+    RS_EACH_NAMED (const rs_stream, stream, &from->streams) rs_state_vacate(from, stream);
+    rs_state_focus(from, NULL);
+    to->streams = from->streams;
+    to->roster = from->roster;
+    to->timers = from->timers;
+    to->nodes = from->nodes;
+    to->memory = from->memory;
+    from->streams = from->timers = (rs_radix){0};
+    from->roster = (rs_roster){0};
+    from->nodes = (rs_nodes){.freed_bytes = to->nodes.freed_bytes + rs_state_memory(to)};
+    from->memory = from->expiring = 0;
+    from->next_due = from->expiry_sum = 0;
+}
+
+void rs_state_flush(rs_state *state) {
+    rs_state_free(state->flushed);
+    state->flushed = rs_state_memory(state) > FEW_BYTES ? rs_state_new() : NULL;
+    if (state->flushed) move_streams(state, state->flushed);
+    for (rs_stream *stream; (stream = rs_names_first(&state->streams));)
+        rs_state_delete(state, stream);
 }

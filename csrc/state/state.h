@@ -5,7 +5,7 @@
 
 #include "base/number.h"
 #include "state/lookouts.h"
-#include "state/stream.h"
+#include "state/roster.h"
 
 enum {
     RS_WAKE_SLOTS = 64,
@@ -23,8 +23,9 @@ typedef struct {
 } rs_focus;
 
 /* It must not move. */
-typedef struct {
+typedef struct rs_state {
     rs_radix streams;
+    rs_roster roster;
     rs_focus focus;
     rs_radix timers;  /* of streams, by rs_stream.timer */
     int64_t next_due; /* the first timer's time, or 0 */
@@ -36,6 +37,9 @@ typedef struct {
     uint64_t expiring; /* streams */
     rs_int128 expiry_sum;
     rs_lookouts lookouts;
+    /* NULL, or what the last flush removed: fit only for rs_state_free(), which whoever takes it
+     * from here may call without a lock. Otherwise it goes with the next flush, or the state. */
+    struct rs_state *flushed;
     /* The version at which a key was last removed, by the key's hash. */
     uint64_t removed[RS_REMOVAL_BUCKETS];
 } rs_state;

@@ -19,13 +19,18 @@ int64_t rs_stream_due(const rs_stream *stream) {
                          stream->retention ? stream->retention->review_at : 0));
 }
 
+static void clear_group(rs_name *name, void *context) {
+    (void)context;
+    rs_group *group = (rs_group *)name;
+    rs_pending_clear(&group->pending);
+    rs_names_clear(&group->consumers, NULL, NULL);
+}
+
 void rs_group_delete(rs_stream *stream, rs_group *group) {
     stream->recent_group = NULL;
     stream->groups_memory -= group->memory;
     rs_holds_lose_group(&stream->holds, group);
-    rs_pending_clear(&group->pending);
-    for (rs_name *consumer; (consumer = rs_names_first(&group->consumers));)
-        rs_names_delete(&group->consumers, consumer);
+    clear_group(&group->name, NULL);
     rs_names_delete(&stream->groups, &group->name);
 }
 
@@ -33,8 +38,7 @@ void rs_stream_clear(rs_stream *stream) {
     rs_log_clear(&stream->log);
     rs_delays_clear(&stream->delays);
     rs_free(stream->retention);
-    for (rs_group *group; (group = rs_names_first(&stream->groups));)
-        rs_group_delete(stream, group);
+    rs_names_clear(&stream->groups, clear_group, NULL);
     rs_idmp_clear(&stream->idmp);
     rs_holds_forget(&stream->holds);
 }

@@ -60,6 +60,7 @@ typedef struct {
     int64_t expires_at;      /* 0 if never */
     uint64_t version;        /* the state's, at its last change that breaks a WATCH */
     rs_id timer; /* its key among the state's timers: (when it is due, serial); or 0-0 */
+    size_t roster_index;
     size_t own_memory, groups_memory; /* beside the log's, as of the last rs_state_recount() */
 } rs_stream;
 

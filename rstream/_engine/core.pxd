@@ -180,6 +180,13 @@ cdef extern from "state/log.h" nogil:
     rs_status rs_log_entry(rs_log *log, const rs_place *place, rs_entry *out, rs_error *err)
 
 
+cdef extern from "state/roster.h" nogil:
+    ctypedef struct rs_roster:
+        pass
+
+    rs_slice rs_roster_key(const rs_roster *roster, size_t index)
+
+
 cdef extern from "state/state.h" nogil:
     enum:
         RS_UNKNOWN, RS_NO_LIMIT, RS_WAKE_ANY
@@ -237,6 +244,7 @@ cdef extern from "state/state.h" nogil:
 
     ctypedef struct rs_state:
         rs_radix streams
+        rs_roster roster
         uint64_t expiring
 
     ctypedef struct rs_lookout:
@@ -322,7 +330,11 @@ cdef extern from "db/reply.h" nogil:
     ctypedef enum rs_token_kind:
         RS_TOKEN_INTEGER, RS_TOKEN_TEXT, RS_TOKEN_STATUS, RS_TOKEN_ERROR, RS_TOKEN_ID,
         RS_TOKEN_NIL, RS_TOKEN_NIL_ARRAY, RS_TOKEN_ARRAY, RS_TOKEN_MAP, RS_TOKEN_STREAMS,
-        RS_TOKEN_ENTRIES, RS_TOKEN_CLAIMED, RS_TOKEN_DANGLING
+        RS_TOKEN_ENTRIES, RS_TOKEN_CLAIMED, RS_TOKEN_DANGLING, RS_TOKEN_TEXTS
+
+    ctypedef struct rs_texts:
+        const uint8_t *packed
+        uint32_t count
 
     ctypedef struct rs_token:
         rs_token_kind kind
@@ -330,6 +342,7 @@ cdef extern from "db/reply.h" nogil:
         rs_slice text
         rs_id id
         rs_run run
+        rs_texts texts
         int64_t idle, deliveries
 
     ctypedef struct rs_reply:
@@ -339,6 +352,7 @@ cdef extern from "db/reply.h" nogil:
     rs_token *rs_reply_tokens(const rs_reply *reply)
     void rs_reply_integer(rs_reply *reply, int64_t number)
     void rs_reply_text(rs_reply *reply, rs_slice text)
+    void rs_reply_texts(rs_reply *reply, const rs_slice *texts, uint32_t count)
     void rs_reply_word(rs_reply *reply, const char *constant)
     void rs_reply_status(rs_reply *reply, const char *constant)
     void rs_reply_error(rs_reply *reply, const char *text)

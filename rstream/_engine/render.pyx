@@ -18,9 +18,9 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from rstream._engine.core cimport (
     RS_ID_ROOM, RS_OK, RS_TOKEN_ARRAY, RS_TOKEN_CLAIMED, RS_TOKEN_DANGLING, RS_TOKEN_ENTRIES,
     RS_TOKEN_ERROR, RS_TOKEN_ID, RS_TOKEN_INTEGER, RS_TOKEN_MAP, RS_TOKEN_NIL, RS_TOKEN_NIL_ARRAY,
-    RS_TOKEN_STREAMS, rs_calloc, rs_entry, rs_error, rs_format_id, rs_free, rs_id,
+    RS_TOKEN_STREAMS, RS_TOKEN_TEXTS, rs_calloc, rs_entry, rs_error, rs_format_id, rs_free, rs_id,
     rs_load32, rs_load64, rs_read_string, rs_read_varint, rs_reply, rs_reply_tokens, rs_run,
-    rs_run_index, rs_slice, rs_slice_equal, rs_status, rs_token,
+    rs_run_index, rs_slice, rs_slice_equal, rs_status, rs_texts, rs_token,
 )
 from rstream._engine.db cimport rs_reader_close, rs_reader_entry, rs_reader_rest
 from rstream._engine.failures cimport raise_failure
@@ -159,10 +159,21 @@ cdef list make_list(Renderer self, int64_t count):
             self.next += 1
             fill_entries(self, token, items, filled)
             filled += token.run.count
+        elif token.kind == RS_TOKEN_TEXTS:
+            self.next += 1
+            fill_texts(self, token.texts, items, filled)
+            filled += token.texts.count
         else:
             fill(items, filled, make_item(self))
             filled += 1
     return items
+
+
+cdef int fill_texts(Renderer self, rs_texts texts, list items, Py_ssize_t start) except -1:
+    cdef Py_ssize_t i
+    for i in range(texts.count):
+        fill(items, start + i, make_text(self, rs_read_string(&texts.packed)))
+    return 0
 
 
 cdef inline void fill(list items, Py_ssize_t index, item) noexcept:

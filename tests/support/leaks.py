@@ -30,7 +30,7 @@ if SEES_C_HEAP:
     _read_heap.restype = _HeapFigures
 
 
-def _heap_bytes():
+def heap_bytes():
     figures = _read_heap()
     return figures.used + figures.mapped
 
@@ -53,7 +53,7 @@ def find_leaks(use, arguments):
         "descriptors": lambda: len(os.listdir("/dev/fd")),
     }
     if SEES_C_HEAP:
-        gauges["bytes of C heap"] = _heap_bytes
+        gauges["bytes of C heap"] = heap_bytes
     # An array holds no objects, so that one reading does not show in the next.
     readings = [array("q", [0] * MOST_ROUNDS) for _ in gauges]
 

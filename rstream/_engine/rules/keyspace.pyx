@@ -4,15 +4,15 @@ from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t, uint64_t
 
 from rstream._engine.core cimport (
     RS_OK, RS_TRY, rs_effect_copy, rs_effect_drop, rs_effect_flush, rs_effect_rename, rs_name,
-    rs_names_first, rs_names_from, rs_names_list, rs_names_next, rs_radix, rs_reply_array,
-    rs_reply_set_count, rs_reply_status, rs_reply_text, rs_slice, rs_slice_equal, rs_status,
-    rs_stream,
+    rs_names_from, rs_names_list, rs_names_next, rs_radix, rs_reply, rs_reply_array,
+    rs_reply_set_count, rs_reply_status, rs_reply_texts, rs_roster_key, rs_slice, rs_slice_equal,
+    rs_state, rs_status, rs_stream,
 )
 from rstream._engine.rules.answers cimport answer_integer, answer_ok, reply_decimal
 from rstream._engine.rules.arguments cimport is_option, is_word, parse_cursor, parse_integer
 from rstream._engine.rules.call cimport Call
 from rstream._engine.rules.members cimport stream_at
-from rstream._engine.rules.patterns cimport matches
+from rstream._engine.rules.patterns cimport Pattern, make_pattern, match_all, matches
 from rstream._engine.rules.refusals cimport refuse, refuse_missing_key, refuse_syntax
 
 
@@ -24,8 +24,16 @@ cdef enum:
 ctypedef struct Scan:
     uint64_t cursor
     int64_t count
-    const rs_slice *pattern  # NULL for all
+    Pattern pattern
     bint wants_streams
+
+
+# An array of the keys that match, which go into the reply a batch at a time.
+ctypedef struct Listing:
+    rs_reply *reply
+    const Pattern *pattern
+    size_t header, found
+    rs_slice batch[KEY_BATCH]
 
 
 cdef rs_status del_(Call *call) noexcept nogil:
@@ -134,8 +142,14 @@ cdef rs_status flushall(Call *call) noexcept nogil:
 
 cdef rs_status keys(Call *call) noexcept nogil:
     """KEYS pattern"""
-    cdef const rs_radix *streams = &call.txn.state.streams
-    list_keys(call, <rs_name *>rs_names_first(streams), streams.count, &call.argv[1])
+    cdef const rs_state *state = call.txn.state
+    cdef Pattern pattern = make_pattern(call.argv[1])
+    cdef Listing listing
+    cdef size_t i
+    begin_listing(call, &pattern, &listing)
+    for i in range(state.streams.count):
+        offer(&listing, rs_roster_key(&state.roster, i))
+    end_listing(&listing)
     return RS_OK
 
 
@@ -153,13 +167,15 @@ cdef rs_status scan(Call *call) noexcept nogil:
     cdef size_t count = skip_keys(streams, &end, wanted.count)
     rs_reply_array(call.reply, 2)
     reply_decimal(call.reply, end.key.ms if end != NULL else 0)
-    list_keys(call, first, count if wanted.wants_streams else 0, wanted.pattern)
+    list_keys(call, first, count if wanted.wants_streams else 0, &wanted.pattern)
     return RS_OK
 
 
 cdef rs_status parse_scan(Call *call, Scan *wanted) noexcept nogil:
     cdef size_t at
-    wanted[0] = Scan(0, DEFAULT_SCAN_COUNT, NULL, True)
+    wanted.count = DEFAULT_SCAN_COUNT
+    wanted.pattern = match_all()
+    wanted.wants_streams = True
     RS_TRY(parse_cursor(call, call.argv[1], &wanted.cursor))
     for at in range(2, call.argc, 2):
         if is_option(call, at, "count", 1):
@@ -167,7 +183,7 @@ cdef rs_status parse_scan(Call *call, Scan *wanted) noexcept nogil:
             if wanted.count < 1:
                 return refuse_syntax(call)
         elif is_option(call, at, "match", 1):
-            wanted.pattern = &call.argv[at + 1]
+            wanted.pattern = make_pattern(call.argv[at + 1])
         elif is_option(call, at, "type", 1):
             wanted.wants_streams = is_word(call.argv[at + 1], "stream")
         else:
@@ -190,17 +206,38 @@ cdef size_t skip_keys(const rs_radix *streams, const rs_name **name, size_t most
 
 
 cdef void list_keys(Call *call, const rs_name *name, size_t count,
-                    const rs_slice *pattern) noexcept nogil:
+                    const Pattern *pattern) noexcept nogil:
     """Reply with those that match, of `count` keys from `name` on."""
     cdef const rs_radix *streams = &call.txn.state.streams
     cdef rs_name *batch[KEY_BATCH]
-    cdef size_t i, size, found = 0, header = rs_reply_array(call.reply, 0)
+    cdef Listing listing
+    cdef size_t i, size
+    begin_listing(call, pattern, &listing)
     while count:
         size = rs_names_list(streams, name, batch, min(count, <size_t>KEY_BATCH))
         for i in range(size):
-            if pattern == NULL or matches(pattern[0], batch[i].text):
-                rs_reply_text(call.reply, batch[i].text)
-                found += 1
+            offer(&listing, batch[i].text)
         count -= size
         name = <rs_name *>rs_names_next(streams, batch[size - 1])
-    rs_reply_set_count(call.reply, header, found)
+    end_listing(&listing)
+
+
+cdef void begin_listing(Call *call, const Pattern *pattern, Listing *listing) noexcept nogil:
+    listing.reply = call.reply
+    listing.pattern = pattern
+    listing.header = rs_reply_array(call.reply, 0)
+    listing.found = 0
+
+
+cdef inline void offer(Listing *listing, rs_slice key) noexcept nogil:
+    if not matches(listing.pattern, key):
+        return
+    listing.batch[listing.found % KEY_BATCH] = key
+    listing.found += 1
+    if listing.found % KEY_BATCH == 0:
+        rs_reply_texts(listing.reply, listing.batch, KEY_BATCH)
+
+
+cdef void end_listing(Listing *listing) noexcept nogil:
+    rs_reply_texts(listing.reply, listing.batch, listing.found % KEY_BATCH)
+    rs_reply_set_count(listing.reply, listing.header, listing.found)

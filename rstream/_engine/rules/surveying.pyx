@@ -10,7 +10,7 @@ from rstream._engine.core cimport (
     RS_ID_MIN, RS_OK, RS_TRY, rs_arena_alloc, rs_consumer, rs_delivery, rs_group, rs_names_first,
     rs_names_from, rs_names_next, rs_no_memory, rs_now, rs_owner, rs_pending_next,
     rs_pending_walk, rs_pending_walk_ids, rs_radix, rs_reply, rs_reply_array, rs_reply_id,
-    rs_reply_integer, rs_reply_nil, rs_reply_set_count, rs_reply_text, rs_slice, rs_status,
+    rs_reply_integer, rs_reply_nil, rs_reply_set_count, rs_reply_text, rs_status,
     rs_stream, rs_stream_memory,
 )
 from rstream._engine.gauges cimport (
@@ -20,7 +20,7 @@ from rstream._engine.gauges cimport (
 from rstream._engine.rules.answers cimport reply_decimal
 from rstream._engine.rules.arguments cimport is_word, parse_cursor
 from rstream._engine.rules.call cimport Call
-from rstream._engine.rules.patterns cimport matches
+from rstream._engine.rules.patterns cimport Pattern, make_pattern, match_all, matches
 from rstream._engine.rules.refusals cimport refuse_syntax
 
 
@@ -35,11 +35,11 @@ cdef rs_status survey(Call *call) noexcept nogil:
     The cursor is SCAN's. A page ends between streams, so each is seen whole at one moment.
     """
     cdef const rs_radix *streams = &call.txn.state.streams
-    cdef const rs_slice *pattern = NULL
+    cdef Pattern pattern = match_all()
     cdef uint64_t cursor = 0, rows = 0, count = 0
     RS_TRY(parse_cursor(call, call.argv[1], &cursor))
     if call.argc == 4 and is_word(call.argv[2], "match"):
-        pattern = &call.argv[3]
+        pattern = make_pattern(call.argv[3])
     elif call.argc != 2:
         return refuse_syntax(call)
 
@@ -49,7 +49,7 @@ cdef rs_status survey(Call *call) noexcept nogil:
     while stream != NULL and (rows < ROWS_PER_PAGE or stream.name.key.ms == cursor):
         cursor = stream.name.key.ms
         rows += 1
-        if pattern == NULL or matches(pattern[0], stream.name.text):
+        if matches(&pattern, stream.name.text):
             RS_TRY(describe_stream(call, stream, &rows))
             count += 1
         stream = <rs_stream *>rs_names_next(streams, &stream.name)
