@@ -77,8 +77,10 @@ TABLE = Table(
         "of the entries pending; 'among many' is a fiftieth as many groups and consumers as "
         "entries, with half pending; 'many streams' is a quarter as many. Only writes are timed "
         f"with always. Under {timing.FLOOR_BELOW}x, the floor is the time to copy the bytes "
-        "written, to sync if that is promised, and to make the result with marshal; 'floor' as a "
-        "verdict means that this alone misses the target. Runs are short, so caches are cold."
+        "written, to sync if that is promised, and to make the result with marshal. Concurrent "
+        "writers share each sync in it, and a backup is one synced file in a new directory. "
+        "'floor' as a verdict means that this alone misses the target. Runs are short, so caches "
+        "are cold."
     ),
     rows=tuple(INTERFACES),
     entries=20_000,

@@ -33,6 +33,8 @@ class Case:
     options: Mapping[str, Any] = field(default_factory=dict)
     before: Callable[[Any], object] | None = None  # untimed, ahead of each run of the calls
     writes: bool = False
+    turns: int = 1  # writes within a call of which each waits for the one before
+    bare: Script | None = None  # takes rstream's `Side`: the floor, if it is more than floor.py's
     needs: Needs = Needs.NOTHING
     script: Script | None = None  # if a call is more than the method
     stand_in: Script | None = None  # what Redis does for want of the method

@@ -13,33 +13,59 @@ from typing import Any
 
 from benchmarks.tables.survey.case import Case
 from benchmarks.tables.survey.interfaces import Sink
+from benchmarks.tables.survey.sides import Side
 
 _sync = getattr(os, "fdatasync", os.fsync)
 
 
 @contextmanager
-def bare(case: Case, results: Sequence[Any], sync: str | None) -> Iterator[Callable[[Sink], None]]:
+def bare(
+    case: Case, side: Side, results: Sequence[Any], sync: str | None
+) -> Iterator[Callable[[Sink], None]]:
     """Yield a run that does only that."""
+    if script := case.bare:
+
+        def run_script(sink: Sink) -> None:
+            for arguments in case.calls:
+                sink(script(side, *arguments))
+
+        yield run_script
+        return
     written = [marshal.dumps(arguments) if case.writes else b"" for arguments in case.calls]
-    steps = list(zip(written, map(_packed, results), strict=True))
+    steps = [
+        ([data] * case.turns if data else [], _packed(result))
+        for data, result in zip(written, results, strict=True)
+    ]
     with TemporaryFile(buffering=0) as file:
         if sync == "always":  # so that no sync has to record a new size
-            file.write(bytes(sum(map(len, written))))
+            file.write(bytes(case.turns * sum(map(len, written))))
             _sync(file)
             file.seek(0)
         kept: list[bytearray] = []
 
         def go(sink: Sink) -> None:
-            for data, result in steps:
-                if data and sync is None:
-                    kept.append(bytearray(data))
-                elif data:
+            for writes, result in steps:
+                for data in writes:
+                    if sync is None:
+                        kept.append(bytearray(data))
+                        continue
                     file.write(data)
                     if sync == "always":
                         _sync(file)
                 sink(marshal.loads(result))
 
         yield go
+
+
+def durable_copy(size: int, directory: str) -> None:
+    """Write so many bytes to a file in a new directory, and sync the file and both names."""
+    with open(f"{directory}/copy", "wb", buffering=0) as file:
+        file.write(bytes(size))
+        _sync(file)
+    for path in directory, os.path.dirname(directory):
+        descriptor = os.open(path, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)
 
 
 def _packed(result: Any) -> bytes:

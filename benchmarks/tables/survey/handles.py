@@ -19,6 +19,7 @@ from benchmarks.tables.survey.case import (
     call_count,
     run_all,
 )
+from benchmarks.tables.survey.floor import durable_copy
 from benchmarks.tables.survey.sides import PROCESSES, Side
 
 THREADS = 8
@@ -49,10 +50,11 @@ def _cases(event: Event, size: int) -> Iterator[Case]:
         script=_ping_on_own_client,
         agree=both_true,
     )
-    yield write("xadd", f"{THREADS} threads", [(event, count)], script=_add_in_threads)
+    yield write("xadd", f"{THREADS} threads", [(event, count)], turns=count, script=_add_in_threads)
     files = Needs.RESULTS | Needs.FILES
     crowd = f"{PROCESSES} processes that each open"
-    yield write("xadd", crowd, [(event, 5 * count)], needs=files, script=_add_in_processes)
+    each = 5 * count
+    yield write("xadd", crowd, [(event, each)], turns=each, needs=files, script=_add_in_processes)
     yield write(
         "sync",
         "after an xadd",
@@ -70,6 +72,7 @@ def _cases(event: Event, size: int) -> Iterator[Case]:
         writes=True,
         needs=files,
         script=_back_up,
+        bare=_copy_bytes,
         stand_in=lambda side: side.client.save(),
         instead="SAVE",
     )
@@ -125,6 +128,10 @@ def _add_and_sync(side: Side, event: Event) -> Any:
 def _back_up(side: Side) -> bool:
     side.client.backup(mkdtemp(dir=side.directory))
     return True
+
+
+def _copy_bytes(side: Side) -> None:
+    durable_copy(side.client.memory_usage(ORIGINAL), mkdtemp(dir=side.directory))
 
 
 def _visit(side: Side) -> Any:

@@ -50,7 +50,7 @@ def compare(
     if median(samples["redis"]) < FLOOR_BELOW * median(samples["rstream"]):
         samples["floor"] = []
         for _ in range(rounds):
-            with floor.bare(case, made, interface.sync) as go:
+            with floor.bare(case, sides["rstream"][0], made, interface.sync) as go:
                 samples["floor"].append(_microseconds(go, deque(maxlen=1).append) / len(made))
     label = f"{case.label} (Redis: {case.instead})" if case.instead else case.label
     return Comparison(label, "µs", samples, {"redis": interface.target} if interface.target else {})
