@@ -2,7 +2,7 @@
 
 #include "disk/files.h"
 
-enum { LAYOUT_VERSION = 2 };
+enum { LAYOUT_VERSION = 3 };
 enum { OPENING_BYTE, CHECKPOINT_BYTE, FIRST_SLOT, SLOTS = 1 << 24 };
 
 _Static_assert(sizeof(rs_shared) <= RS_CONTROL_SIZE, "the shared memory must fit its file");

@@ -16,7 +16,7 @@
 #ifndef RS_CONTROL_H
 #define RS_CONTROL_H
 
-#include "base/os.h"
+#include "disk/baton.h"
 #include "disk/latency.h"
 #include "state/state.h"
 
@@ -47,6 +47,7 @@ typedef struct {
     _Atomic uint32_t failed; /* the errno of a failed journal sync, which stops every handle */
     /* A checkpointer has found that the store would not open again, so it takes no more writes. */
     _Atomic uint32_t damaged;
+    uint64_t store;                   /* its identity */
     _Atomic uint64_t checkpoint;      /* the number of the journal that follows the checkpoint */
     _Atomic uint64_t last_number;     /* given to a file */
     _Atomic uint32_t checkpointing;   /* left set by a checkpointer that dies */
@@ -58,8 +59,10 @@ typedef struct {
     rs_position zeroed;                  /* how far zeros were written ahead; under the lock */
 
     _Alignas(128) _Atomic rs_position synced;
-    _Atomic rs_position marked;
+    _Atomic rs_position marked, durably_marked;
     _Atomic int64_t marked_at; /* steady microseconds */
+
+    _Alignas(128) rs_baton baton;
 
     _Alignas(128) rs_latencies syncs; /* of the journal's frames, by any handle */
 

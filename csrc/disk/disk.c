@@ -35,18 +35,16 @@ rs_status rs_disk_open(rs_disk *disk, const char *path, rs_sync_mode mode, rs_er
 rs_status rs_disk_join(rs_disk *disk, rs_error *notice, rs_error *err) {
     rs_control *control = &disk->control;
     bool first;
-    rs_header header;
     rs_status status = rs_control_join(control, &disk->dir, &first, err);
     if (status == RS_OK && first)
         status = rs_recover(&disk->dir, control->shared, &disk->replica, notice, err);
-    if (status == RS_OK) status = rs_checkpoint_peek(&disk->dir, &header, err);
     if (status != RS_OK) {
         rs_replica_free(&disk->replica);
         rs_control_leave(control);
         return status;
     }
     rs_control_admit_others(control);
-    rs_syncer_start(&disk->syncer, &disk->dir, control->shared, header.store);
+    rs_syncer_start(&disk->syncer, &disk->dir, control->shared);
     return RS_OK;
 }
 
@@ -185,10 +183,11 @@ rs_status rs_disk_write(rs_disk *disk, rs_buf *frame, rs_error *err) {
     uint64_t end = journal->offset + frame->size;
     bool always = disk->mode == RS_SYNC_ALWAYS;
     /* After each sync, the first write through the mapping faults, which costs more than a call.
-     * It pays only if several frames are to share the next sync. */
+     * It pays only if several frames of this handle are to share the next sync. */
     uint64_t unsynced = rs_replica_position(&disk->replica) - disk->control.shared->synced;
-    bool mapped = (!always || unsynced > frame->size) && disk->dir.allocation_is_sure &&
-                  frame->size < GROWTH_UNIT;
+    bool shares = unsynced > frame->size && !rs_is_synced(disk->control.shared, disk->written);
+    bool mapped = (!always || shares) && disk->dir.allocation_is_sure && frame->size < GROWTH_UNIT;
+    disk->written = rs_position_at(journal->header.number, end);
     if (mapped && !always) prefault_ahead(disk, end);
     if (always && disk->dir.allocation_is_sure) RS_TRY(zero_ahead(disk, end, err));
     if (rs_frame_ends_focus(journal->offset, end)) rs_state_unfocus(disk->replica.state);

@@ -20,6 +20,7 @@ typedef struct rs_disk {
     rs_replica replica; /* empty whenever it has to be loaded again */
     rs_syncer syncer;
     rs_position prefaulted;
+    rs_position written; /* the end of this handle's last frame */
 } rs_disk;
 
 /* Opens the directory. The store in it is not touched until rs_disk_join(). */

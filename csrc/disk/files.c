@@ -1,6 +1,7 @@
 #include "disk/files.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/crc32c.h"
 #include "base/number.h"
@@ -25,6 +26,38 @@ uint64_t rs_file_number(rs_file_kind kind, const char *name) {
 
 bool rs_file_is_ignored(const char *name) {
     return name[0] == '.' || strcmp(name, "lost+found") == 0;
+}
+
+static void note_file(const char *name, void *context) {
+    rs_inventory *files = context;
+    uint64_t journal = rs_file_number(RS_JOURNAL, name);
+    uint64_t number = journal ? journal : rs_file_number(RS_SEGMENT, name);
+    files->last_number = RS_MAX(files->last_number, number);
+    if (number)
+        rs_put_bytes(journal ? &files->journals : &files->segments, &number, sizeof number);
+    else if (strcmp(name, RS_CHECKPOINT_NAME) == 0)
+        files->has_checkpoint = true;
+    else if (strcmp(name, RS_FIRST_CHECKPOINT_NAME) == 0)
+        files->being_created = true;
+    else if (strcmp(name, RS_CONTROL_NAME) && !rs_file_is_ignored(name))
+        snprintf(files->stranger, sizeof files->stranger, "%s", name);
+}
+
+static void sort_numbers(rs_buf *list) {
+    if (list->size) qsort(list->data, RS_COUNT(list, uint64_t), sizeof(uint64_t), rs_compare_u64);
+}
+
+rs_status rs_inventory_take(const rs_dir *dir, rs_inventory *files, rs_error *err) {
+    RS_TRY(rs_os_list(dir, note_file, files, err));
+    if (files->journals.failed || files->segments.failed) return rs_no_memory(err);
+    sort_numbers(&files->journals);
+    sort_numbers(&files->segments);
+    return RS_OK;
+}
+
+void rs_inventory_free(rs_inventory *files) {
+    rs_buf_free(&files->journals);
+    rs_buf_free(&files->segments);
 }
 
 void rs_header_encode(const rs_header *header, uint8_t out[RS_HEADER_SIZE]) {

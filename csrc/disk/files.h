@@ -41,6 +41,18 @@ uint64_t rs_file_number(rs_file_kind kind, const char *name);
 /* Whether a directory that holds only such files still counts as empty. */
 bool rs_file_is_ignored(const char *name);
 
+/* What a directory holds. All zeros is empty. */
+typedef struct {
+    rs_buf journals, segments; /* their numbers, as ascending uint64_t */
+    uint64_t last_number;      /* of either, or 0 */
+    bool has_checkpoint, being_created;
+    char stranger[256]; /* the name of some file that no new store has, or empty */
+} rs_inventory;
+
+/* Fills an empty inventory. The caller frees it, even on failure. */
+RS_MUST_CHECK rs_status rs_inventory_take(const rs_dir *dir, rs_inventory *files, rs_error *err);
+void rs_inventory_free(rs_inventory *files);
+
 void rs_header_encode(const rs_header *header, uint8_t out[RS_HEADER_SIZE]);
 
 RS_MUST_CHECK rs_status rs_header_read(const rs_file *file, rs_file_kind kind, uint64_t at,

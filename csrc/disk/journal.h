@@ -77,6 +77,12 @@ RS_MUST_CHECK rs_status rs_journal_measure(rs_journal *journal, rs_error *err);
 /* Reads the next frame and moves past it. False if no valid frame ends by `limit`. */
 RS_MUST_CHECK bool rs_journal_read(rs_journal *journal, uint64_t limit, rs_frame *out);
 
+/* The damage of having no valid frame at the journal's position, which is known to be synced. */
+static inline rs_status rs_journal_lost_frame(const rs_journal *journal, rs_error *err) {
+    return rs_os_damage(&journal->file, journal->offset, "a bad or missing frame in synced data",
+                        err);
+}
+
 /* Moves from a bad frame to the next good one. False if there is none. */
 RS_MUST_CHECK bool rs_journal_skip_damage(rs_journal *journal);
 

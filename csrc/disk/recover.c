@@ -10,35 +10,6 @@ enum { FIRST_JOURNAL = 1, REWRITE_SIZE = 64 << 10 };
 
 /* ---- What the directory holds ---- */
 
-typedef struct {
-    bool has_checkpoint, being_created;
-    uint64_t last_number;
-    rs_buf journals; /* their numbers, as uint64_t */
-    char stranger[256];
-} survey;
-
-static void note_file(const char *name, void *context) {
-    survey *found = context;
-    uint64_t journal = rs_file_number(RS_JOURNAL, name);
-    uint64_t number = journal ? journal : rs_file_number(RS_SEGMENT, name);
-    if (journal) rs_put_bytes(&found->journals, &journal, sizeof journal);
-    if (number)
-        found->last_number = RS_MAX(found->last_number, number);
-    else if (strcmp(name, RS_CHECKPOINT_NAME) == 0)
-        found->has_checkpoint = true;
-    else if (strcmp(name, RS_FIRST_CHECKPOINT_NAME) == 0)
-        found->being_created = true;
-    else if (strcmp(name, RS_CONTROL_NAME) && !rs_file_is_ignored(name))
-        snprintf(found->stranger, sizeof found->stranger, "%s", name);
-}
-
-/* The caller frees `found->journals`. */
-static rs_status take_survey(const rs_dir *dir, survey *found, rs_error *err) {
-    *found = (survey){0};
-    RS_TRY(rs_os_list(dir, note_file, found, err));
-    return found->journals.failed ? rs_no_memory(err) : RS_OK;
-}
-
 static bool control_is_foreign(const rs_dir *dir) {
     rs_file file;
     rs_error ignored;
@@ -51,14 +22,13 @@ static bool control_is_foreign(const rs_dir *dir) {
 }
 
 rs_status rs_recover_admit(const rs_dir *dir, rs_error *err) {
-    survey found;
-    rs_status status = take_survey(dir, &found, err);
-    rs_buf_free(&found.journals);
+    if (rs_checkpoint_peek(dir, &(rs_header){0}, err) == RS_OK) return RS_OK;
+    rs_inventory found = {0};
+    rs_status status = rs_inventory_take(dir, &found, err);
+    rs_inventory_free(&found);
     RS_TRY(status);
     if (!found.has_checkpoint && control_is_foreign(dir)) strcpy(found.stranger, RS_CONTROL_NAME);
     if (!found.stranger[0] || found.last_number) return RS_OK;
-    rs_header header;
-    if (found.has_checkpoint && rs_checkpoint_peek(dir, &header, err) == RS_OK) return RS_OK;
     return rs_fail(err, RS_IO,
                    "%s is not an rstream store, and holds other files such as '%s'; choose a new "
                    "or empty directory",
@@ -107,9 +77,7 @@ static rs_status replay_all(rs_replica *replica, rs_buf *tails, rs_error *err) {
         if (dir->allocation_is_sure || dir->reading_allocates)
             RS_TRY(rs_os_fill_holes(&journal->file, err));
         RS_TRY(rs_replica_replay(replica, UINT64_MAX, &next_journal, err));
-        if (journal->offset < mark)
-            return rs_os_damage(&journal->file, journal->offset,
-                                "a bad or missing frame in synced data", err);
+        if (journal->offset < mark) return rs_journal_lost_frame(journal, err);
         unsynced tail = {journal->header.number, RS_MAX(mark, RS_JOURNAL_START), journal->offset};
         rs_put_bytes(tails, &tail, sizeof tail);
         if (!next_journal) return tails->failed ? rs_no_memory(err) : RS_OK;
@@ -127,7 +95,7 @@ static rs_status check_unreached(const rs_journal *last, uint64_t number, rs_err
         status = rs_journal_read_mark(&later, &mark, err);
         rs_journal_close(&later);
     }
-    if (mark) return rs_os_damage(&last->file, last->offset, "a bad frame in synced data", err);
+    if (mark) return rs_journal_lost_frame(last, err);
     return status == RS_CORRUPT ? RS_OK : status; /* its creation was cut short */
 }
 
@@ -200,8 +168,8 @@ static void drop_unreached(const rs_journal *last, uint64_t number, rs_error *no
     rs_os_remove(dir, rs_numbered_name(RS_JOURNAL, number).text);
 }
 
-static rs_status restore(const rs_dir *dir, const survey *found, rs_replica *replica, rs_buf *tails,
-                         rs_error *notice, rs_error *err) {
+static rs_status restore(const rs_dir *dir, const rs_inventory *found, rs_replica *replica,
+                         rs_buf *tails, rs_error *notice, rs_error *err) {
     bool is_new = !found->has_checkpoint &&
                   (!found->last_number || (found->being_created && found->last_number == 1));
     if (is_new) RS_TRY(create(dir, err));
@@ -228,18 +196,20 @@ static rs_status restore(const rs_dir *dir, const survey *found, rs_replica *rep
 
 rs_status rs_recover(const rs_dir *dir, rs_shared *shared, rs_replica *replica, rs_error *notice,
                      rs_error *err) {
-    survey found;
+    rs_inventory found = {0};
     rs_buf tails = {0};
-    rs_status status = take_survey(dir, &found, err);
+    rs_status status = rs_inventory_take(dir, &found, err);
     if (status == RS_OK) status = restore(dir, &found, replica, &tails, notice, err);
-    rs_buf_free(&found.journals);
+    rs_inventory_free(&found);
     rs_buf_free(&tails);
     if (status != RS_OK) {
         rs_replica_free(replica);
         return status == RS_MISSING ? RS_CORRUPT : status;
     }
+    shared->store = replica->base.header.store;
     shared->checkpoint = replica->base.header.number;
     shared->last_number = RS_MAX(found.last_number, replica->journal.header.number);
     shared->end = shared->synced = shared->marked = shared->zeroed = rs_replica_position(replica);
+    shared->durably_marked = shared->marked - 1; /* whoever wrote the mark may not have synced it */
     return RS_OK;
 }

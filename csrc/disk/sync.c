@@ -12,11 +12,10 @@ void rs_syncer_init(rs_syncer *syncer) {
                           .ends = {RS_EVENT_INITIALIZER, RS_EVENT_INITIALIZER}};
 }
 
-void rs_syncer_start(rs_syncer *syncer, const rs_dir *dir, rs_shared *shared, uint64_t store) {
+void rs_syncer_start(rs_syncer *syncer, const rs_dir *dir, rs_shared *shared) {
     pthread_mutex_lock(&syncer->mutex);
     syncer->dir = dir;
     syncer->shared = shared;
-    syncer->store = store;
     pthread_mutex_unlock(&syncer->mutex);
 }
 
@@ -115,7 +114,7 @@ static rs_status sync_file(rs_syncer *syncer, rs_error *err) {
 }
 
 static rs_status write_mark(rs_syncer *syncer, rs_position synced, rs_error *err) {
-    rs_header header = {RS_JOURNAL, syncer->store, journal_of(syncer, synced)};
+    rs_header header = {RS_JOURNAL, syncer->shared->store, journal_of(syncer, synced)};
     RS_TRY(turn_to(syncer, header.number, err));
     RS_TRY(rs_journal_write_mark(&syncer->file, &header, rs_position_offset(synced), err));
     raise_to(&syncer->shared->marked, synced);
@@ -128,7 +127,6 @@ static rs_status check_usable(const rs_syncer *syncer, rs_error *err) {
 }
 
 static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
-    RS_TRY(check_usable(syncer, err));
     rs_shared *shared = syncer->shared;
     rs_position end = shared->end;
     syncer->covers = end;
@@ -154,6 +152,18 @@ static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
     return RS_OK;
 }
 
+static rs_status sync_with_others(rs_syncer *syncer, rs_position position, rs_error *err) {
+    RS_TRY(check_usable(syncer, err));
+    rs_bid bid = rs_baton_bid(&syncer->shared->baton, rs_os_steady_us() - syncer->last_ended_at);
+    do {
+        if (rs_is_synced(syncer->shared, position)) return RS_OK;
+        RS_TRY(check_usable(syncer, err));
+    } while (!rs_baton_take(&bid));
+    rs_status status = sync_published(syncer, err);
+    rs_baton_pass(&bid);
+    return status;
+}
+
 /* The threads of a group all go on to want the same lock, Python's, on which a loser sleeps at
  * once. Waking it again costs more than the winner's whole call, so they leave one at a time: each
  * spins until the one before is back, or for as long as that usually takes. */
@@ -166,14 +176,15 @@ static void leave_in_single_file(rs_syncer *syncer) {
     }
 }
 
-static rs_status lead(rs_syncer *syncer, rs_error *err) {
+static rs_status lead(rs_syncer *syncer, rs_position position, rs_error *err) {
     gather(syncer);
     unsigned group = atomic_exchange(&syncer->waiting, 0);
     int64_t start = rs_os_steady_us();
     rs_error failure; /* `err` may hold the refusal that is waiting for this sync */
-    rs_status status = sync_published(syncer, &failure);
+    rs_status status = sync_with_others(syncer, position, &failure);
     if (status != RS_OK) *err = failure;
-    syncer->last_sync_us = rs_os_steady_us() - start;
+    syncer->last_ended_at = rs_os_steady_us();
+    syncer->last_sync_us = syncer->last_ended_at - start;
     syncer->last_group = group + syncer->waiting;
     end_turn(syncer);
     return status;
@@ -182,19 +193,22 @@ static rs_status lead(rs_syncer *syncer, rs_error *err) {
 rs_status rs_sync_to(rs_syncer *syncer, rs_position position, rs_error *err) {
     syncer->one_is_out = false;
     syncer->waiting++;
-    rs_status status = take_turn(syncer, &position) ? lead(syncer, err) : RS_OK;
+    rs_status status = take_turn(syncer, &position) ? lead(syncer, position, err) : RS_OK;
     leave_in_single_file(syncer);
     return status;
 }
 
 static rs_status update_mark(rs_syncer *syncer, bool durably, rs_error *err) {
     RS_TRY(check_usable(syncer, err));
-    rs_position synced = syncer->shared->synced;
+    rs_shared *shared = syncer->shared;
+    rs_position synced = shared->synced;
     if (syncer->journal != journal_of(syncer, synced)) close_file(syncer);
-    if (!durably && !rs_position_before(syncer->shared->marked, synced)) return RS_OK;
+    _Atomic rs_position *reached = durably ? &shared->durably_marked : &shared->marked;
+    if (!rs_position_before(*reached, synced)) return RS_OK;
     rs_status status = write_mark(syncer, synced, err);
-    if (status == RS_MISSING) return RS_OK;
-    return status == RS_OK && durably ? sync_file(syncer, err) : status;
+    if (status == RS_OK && durably) status = sync_file(syncer, err);
+    if (status == RS_OK) raise_to(reached, synced);
+    return status == RS_MISSING ? RS_OK : status;
 }
 
 rs_status rs_sync_mark(rs_syncer *syncer, bool durably, rs_error *err) {

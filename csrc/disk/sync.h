@@ -2,8 +2,9 @@
  *
  * A sync takes no store lock, and covers every frame that was published when it began, whoever
  * wrote it. Of a handle's threads one syncs while the others wait, and most then find their frames
- * covered. A failed sync is never retried, since the kernel may have dropped the pages: it stops
- * every handle, and the next first opener rewrites what was not synced. */
+ * covered. Handles take turns likewise (baton.h). A failed sync is never retried, since the kernel
+ * may have dropped the pages: it stops every handle, and the next first opener rewrites what was
+ * not synced. */
 #ifndef RS_SYNC_H
 #define RS_SYNC_H
 
@@ -13,7 +14,6 @@
 typedef struct {
     const rs_dir *dir;
     rs_shared *shared;
-    uint64_t store;
     pthread_mutex_t mutex;
     _Atomic uint64_t turn;      /* counts those that have ended */
     rs_event ends[2];           /* of even and odd turns */
@@ -22,13 +22,13 @@ typedef struct {
     _Atomic unsigned waiting;   /* calls that have come since the last sync began */
     bool busy;                  /* a thread has the turn, and with it the members below */
     unsigned last_group;        /* how many threads were about, at the end of the last sync */
-    int64_t last_sync_us;
+    int64_t last_sync_us, last_ended_at;
     rs_file file;
     uint64_t journal; /* the number of `file` */
 } rs_syncer;
 
 void rs_syncer_init(rs_syncer *syncer);
-void rs_syncer_start(rs_syncer *syncer, const rs_dir *dir, rs_shared *shared, uint64_t store);
+void rs_syncer_start(rs_syncer *syncer, const rs_dir *dir, rs_shared *shared);
 /* Waits for a sync in progress. Later ones fail unless they have nothing to do. */
 void rs_syncer_stop(rs_syncer *syncer);
 

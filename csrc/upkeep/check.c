@@ -143,8 +143,7 @@ static rs_status replay_journal(checker *c, rs_journal *journal, uint64_t synced
             if (!skipped || !c->salvages) break;
             rs_mend_break(&c->mender);
         } else {
-            RS_TRY(note_break(c, rs_os_damage(&journal->file, start,
-                                              "a bad or missing frame in synced data", c->err)));
+            RS_TRY(note_break(c, rs_journal_lost_frame(journal, c->err)));
             if (!rs_journal_skip_damage(journal)) break;
         }
         RS_TRY(rs_rehearsal_begin(&c->rehearsal, c->err));

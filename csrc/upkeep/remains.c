@@ -7,35 +7,11 @@ enum { PAGE = 4096 };
 
 /* ---- The directory ---- */
 
-/* What changes whenever a checkpointer makes files obsolete, and the segments besides. */
-typedef struct {
-    rs_header checkpoint;      /* zeros if it cannot be read */
-    rs_buf journals, segments; /* their numbers, ascending */
-} inventory;
-
-static void note_file(const char *name, void *context) {
-    inventory *files = context;
-    uint64_t journal = rs_file_number(RS_JOURNAL, name), segment = rs_file_number(RS_SEGMENT, name);
-    if (journal) rs_put_bytes(&files->journals, &journal, sizeof journal);
-    if (segment) rs_put_bytes(&files->segments, &segment, sizeof segment);
-}
-
-static rs_status take_inventory(const rs_dir *dir, inventory *files, rs_error *err) {
-    if (rs_checkpoint_peek(dir, &files->checkpoint, err) != RS_OK)
-        files->checkpoint = (rs_header){0};
-    RS_TRY(rs_os_list(dir, note_file, files, err));
-    rs_buf *lists[] = {&files->journals, &files->segments};
-    for (size_t i = 0; i < 2; i++) {
-        if (lists[i]->failed) return rs_no_memory(err);
-        if (lists[i]->size)
-            qsort(lists[i]->data, RS_COUNT(lists[i], uint64_t), sizeof(uint64_t), rs_compare_u64);
-    }
-    return RS_OK;
-}
-
-static void free_inventory(inventory *files) {
-    rs_buf_free(&files->journals);
-    rs_buf_free(&files->segments);
+/* Of the checkpoint, or 0 if it cannot be read. */
+static uint64_t checkpoint_number(const rs_dir *dir) {
+    rs_header header;
+    rs_error ignored;
+    return rs_checkpoint_peek(dir, &header, &ignored) == RS_OK ? header.number : 0;
 }
 
 /* For want of a checkpoint: the store to which the first file with a sound header belongs. */
@@ -212,7 +188,7 @@ rs_status rs_remains_is_changing(rs_remains *remains, const rs_journal *journal,
 
 /* ---- All of them ---- */
 
-static rs_status gather(rs_remains *remains, const inventory *files, rs_report *report,
+static rs_status gather(rs_remains *remains, const rs_inventory *files, rs_report *report,
                         rs_error *err) {
     RS_TRY(find_checkpoint(remains, report, err));
     if (!report->checkpoint_lost) {
@@ -220,7 +196,7 @@ static rs_status gather(rs_remains *remains, const inventory *files, rs_report *
             RS_TRY(add_segment(remains, listing->number, listing->size, report, err));
         return read_journals(remains, &files->journals, err);
     }
-    if (!files->journals.size && !files->segments.size && !files->checkpoint.number)
+    if (!files->last_number && !checkpoint_number(remains->dir))
         return rs_fail(err, RS_IO, "there is no store at %s", remains->dir->path);
     if (!identify(remains, RS_JOURNAL, &files->journals))
         identify(remains, RS_SEGMENT, &files->segments);
@@ -233,14 +209,16 @@ rs_status rs_remains_gather(rs_remains *remains, const rs_dir *dir, rs_report *r
                             rs_progress *progress, rs_error *err) {
     for (;;) {
         remains->dir = dir;
-        inventory before = {0}, after = {0};
-        rs_status status = take_inventory(dir, &before, err);
+        rs_inventory before = {0}, after = {0};
+        uint64_t checkpoint = checkpoint_number(dir);
+        rs_status status = rs_inventory_take(dir, &before, err);
         if (status == RS_OK) status = gather(remains, &before, report, err);
-        if (status == RS_OK) status = take_inventory(dir, &after, err);
-        bool steady = before.checkpoint.number == after.checkpoint.number &&
-                      rs_slice_equal(rs_buf_slice(&before.journals), rs_buf_slice(&after.journals));
-        free_inventory(&before);
-        free_inventory(&after);
+        /* One of these changes whenever a checkpointer makes files obsolete. */
+        bool steady = checkpoint_number(dir) == checkpoint;
+        if (status == RS_OK) status = rs_inventory_take(dir, &after, err);
+        steady &= rs_slice_equal(rs_buf_slice(&before.journals), rs_buf_slice(&after.journals));
+        rs_inventory_free(&before);
+        rs_inventory_free(&after);
         if (status != RS_OK || steady) return status;
         rs_remains_free(remains);
         rs_report_free(report);

@@ -134,3 +134,21 @@ def test_sync_and_close_cover_the_writes_of_other_processes(lazy, spawn, store_p
     fill(lazy, 1)
     assert syncs_during(syncer, call) >= 1
     assert syncs_during(reader, "store.xlen('s')") == 0
+
+
+@pytest.mark.parametrize("fate", ["stall_at", "die_at"])
+def test_process_that_stops_in_a_shared_sync_holds_up_nobody(spawn, store_path, fate):
+    other, unlucky = spawn(store_path), spawn(store_path)
+    getattr(unlucky, fate)("sync", ADD)
+    assert syncs_during(other, ADD) == 1
+    assert other.run("store.xlen('s')") == 2
+
+
+def test_close_syncs_only_what_no_earlier_close_has(lazy, spawn, store_path):
+    first, second, third = (spawn(store_path, sync="never") for _ in range(3))
+    fill(lazy, 1)
+    assert syncs_during(first, "store.close()") == 2  # the frames, then the mark
+    assert syncs_during(second, "store.close()") == 0
+    lazy.xadd("s", {"n": 2})
+    lazy.sync()
+    assert syncs_during(third, "store.close()") == 1

@@ -1,0 +1,81 @@
+/* The baton, bid for by one thread in the place of several handles. */
+#include "disk/baton.h"
+#include "harness.h"
+
+enum { EAGER = 0, LAZY = 1000000, SYNC_US = 300, LONGEST_HOLD_US = 100000 };
+
+static rs_bid take(rs_baton *baton, int64_t away_us) {
+    rs_bid bid = rs_baton_bid(baton, away_us);
+    while (!rs_baton_take(&bid)) continue;
+    return bid;
+}
+
+static void sync_and_pass(const rs_bid *bid) {
+    rs_os_sleep_us(SYNC_US);
+    rs_baton_pass(bid);
+}
+
+/* A sync during which two more handles come. */
+static void crowd(rs_baton *baton, int64_t away_us) {
+    rs_bid first = take(baton, LAZY);
+    sync_and_pass(&first);
+    rs_bid holder = take(baton, away_us);
+    rs_baton_bid(baton, away_us);
+    rs_baton_bid(baton, away_us);
+    sync_and_pass(&holder);
+}
+
+static void test_last_of_the_eager_takes_it_and_others_only_after_a_wait(void) {
+    rs_baton baton = {0};
+    crowd(&baton, EAGER);
+    rs_bid third = rs_baton_bid(&baton, EAGER);
+    CHECK(rs_baton_take(&third));
+    sync_and_pass(&third);
+
+    rs_bid alone = rs_baton_bid(&baton, EAGER);
+    CHECK(!rs_baton_take(&alone));
+    while (!rs_baton_take(&alone)) continue;
+    sync_and_pass(&alone);
+    alone = rs_baton_bid(&baton, EAGER);
+    CHECK(rs_baton_take(&alone)); /* those who did not come are expected no more */
+}
+
+static void test_nobody_waits_for_handles_that_sync_now_and_then(void) {
+    rs_baton baton = {0};
+    crowd(&baton, LAZY);
+    rs_bid bid = rs_baton_bid(&baton, LAZY);
+    CHECK(rs_baton_take(&bid));
+}
+
+static void test_hold_is_honoured_until_it_lapses(void) {
+    rs_baton baton = {.last_sync_us = LONGEST_HOLD_US};
+    rs_bid stalled = take(&baton, LAZY), next = take(&baton, LAZY);
+    CHECK(next.taken_at >= stalled.held_until);
+    CHECK(stalled.held_until - stalled.taken_at <= LONGEST_HOLD_US);
+    rs_baton_pass(&stalled);
+    CHECK(baton.held_until == next.held_until);
+}
+
+static void test_hold_by_a_clock_that_is_far_ahead_is_ignored(void) {
+    rs_baton baton = {.held_until = INT64_MAX};
+    rs_bid bid = rs_baton_bid(&baton, LAZY);
+    CHECK(rs_baton_take(&bid));
+}
+
+static void test_bidder_looks_again_after_a_sync_has_ended(void) {
+    rs_baton baton = {0};
+    rs_bid holder = take(&baton, LAZY), bid = rs_baton_bid(&baton, LAZY);
+    rs_baton_pass(&holder);
+    CHECK(!rs_baton_take(&bid));
+    CHECK(rs_baton_take(&bid));
+}
+
+int main(void) {
+    RUN(test_hold_by_a_clock_that_is_far_ahead_is_ignored);
+    RUN(test_bidder_looks_again_after_a_sync_has_ended);
+    RUN(test_nobody_waits_for_handles_that_sync_now_and_then);
+    if (rs_os_portable()) return 0; /* where nobody waits */
+    RUN(test_last_of_the_eager_takes_it_and_others_only_after_a_wait);
+    RUN(test_hold_is_honoured_until_it_lapses);
+    return 0;
+}
