@@ -49,6 +49,31 @@ def test_waiters_are_served_in_order_of_arrival_and_before_the_writers_next_call
     assert [reader.result(PATIENCE) for reader in readers] == [[entry(n)] for n in (1, 2, 3)]
 
 
+def test_waiters_on_one_stream_and_on_several_keep_their_order(store):
+    for name in "s", "t":
+        store.xgroup_create(name, "g", mkstream=True)
+    reads = []
+    for consumer, streams in enumerate([{"s": ">"}, {"s": ">", "t": ">"}] * 2):
+        reads.append(in_thread(store.xreadgroup, "g", consumer, streams, count=1, block=0))
+        wait_until(lambda: len(store.xinfo_consumers("s", "g")) == len(reads))
+    pipeline = store.pipeline()
+    for _ in reads:
+        pipeline.xadd("s", {"n": 1})
+    ids = pipeline.execute()
+    assert [read.result(PATIENCE)[0][1][0][0] for read in reads] == ids
+
+
+@pytest.mark.parametrize("own_handle", [True, False])
+def test_more_readers_than_wake_words_each_get_their_own_entry(open_store, tmp_path, own_handle):
+    store = open_store(tmp_path, sync="never")
+    writer = store if own_handle else open_store(tmp_path, sync="never")
+    reads = [in_thread(store.xread, {name: 0}, block=0) for name in range(600)]
+    assert_still_waiting(reads[-1])
+    for name in reversed(range(len(reads))):
+        writer.xadd(name, {"n": name})
+        assert reads[name].result(PATIENCE)[0][1][0][1] == {b"n": b"%d" % name}
+
+
 def test_waiter_learns_of_its_groups_end_although_another_takes_its_name(store):
     store.xgroup_create("s", "g", mkstream=True)
     reader = blocked_in_group(store)

@@ -43,7 +43,8 @@ typedef struct rs_job {
         _Atomic uint32_t turn;
         rs_status outcome;
         rs_error *err;
-        struct rs_job *previous, *next;
+        uint64_t arrival;
+        struct rs_job *previous, *next, *next_due;
     } line;             /* private; see line.h */
     int64_t full_since; /* private */
 } rs_job;
@@ -73,23 +74,29 @@ bool rs_db_await(rs_db *db, rs_job *job, int64_t microseconds);
 /* The wake slots of any number of blocked jobs that do not stand in line, for one thread to wait on
  * while another changes the set. All zeros is empty. */
 typedef struct {
-    _Atomic uint64_t slots;
+    _Atomic unsigned count; /* of slots */
+    _Atomic uint64_t slots[RS_WAKE_SLOTS / 64];
     _Atomic uint32_t values[RS_WAKE_SLOTS]; /* the `wake_value` of each slot's first job */
 } rs_watch;
 
 /* A waiting thread may miss news from before this call, so ask rs_db_news() after it. */
 static inline void rs_watch_add(rs_watch *watch, const rs_job *job) {
-    if (watch->slots >> job->wake_slot & 1) return;
-    watch->values[job->wake_slot] = job->wake_value;
-    watch->slots |= 1ull << job->wake_slot;
+    unsigned slot = job->wake_slot;
+    if (watch->slots[slot / 64] >> slot % 64 & 1) return;
+    watch->values[slot] = job->wake_value;
+    watch->slots[slot / 64] |= 1ull << slot % 64;
+    watch->count++;
 }
 
-static inline void rs_watch_remove(rs_watch *watch, uint64_t slots) {
-    watch->slots &= ~slots;
+/* The slot must be watched. */
+static inline void rs_watch_remove(rs_watch *watch, unsigned slot) {
+    watch->slots[slot / 64] &= ~(1ull << slot % 64);
+    watch->count--;
 }
 
-/* A bit for each watched slot whose jobs may have something to read. Takes no lock. */
-uint64_t rs_db_news(const rs_db *db, const rs_watch *watch);
+/* The first watched slot from `from` on whose jobs may have something to read, or RS_NO_SLOT.
+ * Takes no lock. */
+int rs_db_news(const rs_db *db, const rs_watch *watch, unsigned from);
 
 /* Sleeps until there is such news, which it returns, or gives up early. Some job must have been
  * blocked on this handle before. */

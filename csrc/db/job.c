@@ -17,7 +17,7 @@ typedef enum { HURRIED, PATIENT, INSIDE } manner;
 
 /* What is left to do once the locks are let go. */
 typedef struct {
-    uint64_t wake_slots;
+    rs_slot_set wake_slots;
     bool keeper, compactor;
 } aftermath;
 
@@ -85,7 +85,8 @@ RS_INLINE rs_status enter(rs_db *db, bool writes, manner how, rs_error *err) {
                        "change, and its content is lost");
     rs_txn *txn = &db->txn;
     txn->state = db->disk ? db->disk->replica.state : db->memory;
-    txn->state->woken = 0; /* those who wrote the frames that we caught up with did the waking */
+    txn->state->woken.used =
+        0; /* the writers of the frames that we caught up with did the waking */
     txn->err = err;
     txn->now = 0;
     txn->writer = writes || !db->disk;
@@ -95,23 +96,24 @@ RS_INLINE rs_status enter(rs_db *db, bool writes, manner how, rs_error *err) {
 
 /* ---- After ---- */
 
-/* Changes the words of slots that have waiters, before the frame is published: if we die before
- * waking them, they notice the change when they next look.
+static inline void raise_wake_word(rs_shared *shared, unsigned slot, rs_slot_set *waited_on) {
+    uint32_t word = shared->wake[slot];
+    if (RS_LIKELY(!(word & 1))) return;
+    shared->wake[slot] = word + 1;
+    rs_slots_add(waited_on, slot);
+}
+
+/* Empties `woken`, and changes the words of its slots that have waiters, before the frame is
+ * published: if we die before waking them, they notice the change when they next look.
  *
  * RS_WAKE_ANY comes last. A watcher marks that word without the lock and then reads the others, so
  * either we see its mark or it sees our changes. That takes sequential consistency on both sides.
  */
-static inline uint64_t raise_wake_words(rs_shared *shared, uint64_t slots) {
-    uint64_t waited_on = 0;
-    _Static_assert(RS_WAKE_ANY == 0, "slots are taken from the highest down");
-    for (int slot; slots; slots ^= 1ull << slot) {
-        slot = 63 - __builtin_clzll(slots);
-        uint32_t word = shared->wake[slot];
-        if (!(word & 1)) continue;
-        shared->wake[slot] = word + 1;
-        waited_on |= 1ull << slot;
-    }
-    return waited_on;
+static inline void raise_wake_words(rs_shared *shared, rs_slot_set *woken, rs_slot_set *waited_on) {
+    if (!woken->used) return;
+    for (int slot; (slot = rs_slots_take(woken)) != RS_NO_SLOT;)
+        raise_wake_word(shared, (unsigned)slot, waited_on);
+    raise_wake_word(shared, RS_WAKE_ANY, waited_on);
 }
 
 static void undo(rs_db *db) {
@@ -136,8 +138,7 @@ static inline rs_status conclude(rs_db *db, rs_status status, aftermath *after) 
     }
     if (txn->changed && commits(status)) {
         rs_state *state = txn->state;
-        after->wake_slots |= raise_wake_words(db->shared, state->woken);
-        state->woken = 0;
+        raise_wake_words(db->shared, &state->woken, &after->wake_slots);
         if (db->disk) {
             rs_fault("frame written");
             rs_disk_publish(db->disk);
@@ -172,12 +173,11 @@ RS_INLINE rs_status run_rule(rs_db *db, rs_job *job, aftermath *after) {
 
 /* Runs the jobs in line on those of `slots` that have news, other than `own`, which has just run.
  */
-static void serve_line(rs_db *db, const rs_job *own, uint64_t slots, aftermath *after) {
-    uint64_t news = rs_line_take_news(&db->line, db->shared, slots);
+static void serve_line(rs_db *db, const rs_job *own, rs_slot_set slots, aftermath *after) {
     rs_status status = RS_OK;
-    for (rs_job *job = news ? db->line.first : NULL, *next; job; job = next) {
-        next = job->line.next;
-        if (job == own || !(news >> job->wake_slot & 1)) continue;
+    for (rs_job *job = rs_line_take_news(&db->line, db->shared, slots); job;
+         job = job->line.next_due) {
+        if (job == own) continue;
         if (commits(status)) { /* after a failure, each is left to run itself */
             db->txn.err = job->line.err;
             status = run_rule(db, job, after);
@@ -208,10 +208,11 @@ RS_INLINE rs_status work(rs_db *db, rs_job *job, aftermath *after) {
         job->wake_value = atomic_fetch_or(job->wake_word, 1) | 1;
         if (job->stands_in_line) rs_line_stand(&db->line, job, txn->err);
     }
-    if (RS_UNLIKELY(db->line.first) && commits(status)) {
-        uint64_t own_slot = job->line.standing ? 1ull << job->wake_slot : 0;
-        if (own_slot && status != RS_BLOCKED) rs_line_leave(&db->line, job);
-        serve_line(db, job, after->wake_slots | own_slot, after);
+    if (RS_UNLIKELY(db->line.length) && commits(status)) {
+        rs_slot_set slots = after->wake_slots;
+        if (job->line.standing) rs_slots_add(&slots, job->wake_slot);
+        if (job->line.standing && status != RS_BLOCKED) rs_line_leave(&db->line, job);
+        serve_line(db, job, slots, after);
     }
     return status;
 }
@@ -238,9 +239,9 @@ RS_INLINE rs_status attempt(rs_db *db, rs_job *job, manner how, rs_error *err) {
     }
     rs_db_unlock(db);
 
-    if (after.wake_slots) rs_fault("frame published");
-    for (uint64_t slots = after.wake_slots; slots; slots &= slots - 1)
-        rs_os_wake(&db->shared->wake[__builtin_ctzll(slots)], INT32_MAX);
+    if (after.wake_slots.used) rs_fault("frame published");
+    for (int slot; (slot = rs_slots_take(&after.wake_slots)) != RS_NO_SLOT;)
+        rs_os_wake(&db->shared->wake[slot], INT32_MAX);
     if (after.keeper) rs_thread_nudge(&db->keeper);
     if (after.compactor) rs_thread_nudge(&db->compactor);
     return status;

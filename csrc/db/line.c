@@ -1,30 +1,32 @@
 #include "db/line.h"
 
 void rs_line_stand(rs_line *line, rs_job *job, rs_error *err) {
+    rs_job **leader = &line->leaders[job->wake_slot];
+    if (!*leader) {
+        *leader = job->line.previous = job;
+        line->served_at[job->wake_slot] = job->wake_value;
+    }
     if (!job->line.standing) {
         job->line.standing = true;
         job->line.err = err;
-        job->line.previous = line->last;
-        job->line.next = NULL;
-        *(line->last ? &line->last->line.next : &line->first) = job;
-        line->last = job;
+        job->line.arrival = line->arrivals++;
+        job->line.previous = (*leader)->line.previous;
+        job->line.next = *leader;
+        job->line.previous->line.next = (*leader)->line.previous = job;
+        line->length++;
     }
-    unsigned slot = job->wake_slot;
-    if (!line->leaders[slot]) {
-        line->leaders[slot] = job;
-        line->served_at[slot] = job->wake_value;
-    }
-    job->line.turn = line->leaders[slot] == job ? RS_LEADS : RS_FOLLOWS;
+    job->line.turn = *leader == job ? RS_LEADS : RS_FOLLOWS;
 }
 
 void rs_line_leave(rs_line *line, rs_job *job) {
-    rs_job *previous = job->line.previous, *next = job->line.next;
-    *(previous ? &previous->line.next : &line->first) = next;
-    *(next ? &next->line.previous : &line->last) = previous;
+    rs_job *next = job->line.next, **leader = &line->leaders[job->wake_slot];
+    job->line.previous->line.next = next;
+    next->line.previous = job->line.previous;
     job->line.standing = false;
-    if (line->leaders[job->wake_slot] != job) return;
-    while (next && next->wake_slot != job->wake_slot) next = next->line.next;
-    if ((line->leaders[job->wake_slot] = next)) rs_line_ring(next);
+    line->length--;
+    if (*leader != job) return;
+    *leader = next == job ? NULL : next;
+    if (*leader) rs_line_ring(next);
 }
 
 /* A leader needs no wake of ours: it is rung only after the shared word has changed. */
@@ -32,13 +34,23 @@ void rs_line_ring(rs_job *job) {
     if (atomic_exchange(&job->line.turn, RS_RUNG) == RS_FOLLOWS) rs_os_wake(&job->line.turn, 1);
 }
 
-uint64_t rs_line_take_news(rs_line *line, const rs_shared *shared, uint64_t slots) {
-    uint64_t news = 0;
-    for (; slots; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
+/* Puts a slot's jobs among those that are due. */
+static void merge(rs_job **due, rs_job *leader) {
+    rs_job *job = leader;
+    do {
+        while (*due && (*due)->line.arrival < job->line.arrival) due = &(*due)->line.next_due;
+        job->line.next_due = *due;
+        *due = job;
+    } while ((job = job->line.next) != leader);
+}
+
+rs_job *rs_line_take_news(rs_line *line, const rs_shared *shared, rs_slot_set slots) {
+    rs_job *due = NULL;
+    for (int slot; (slot = rs_slots_take(&slots)) != RS_NO_SLOT;) {
         uint32_t marked = shared->wake[slot] | 1;
-        if (line->leaders[slot] && marked != line->served_at[slot]) news |= 1ull << slot;
+        if (line->leaders[slot] && marked != line->served_at[slot])
+            merge(&due, line->leaders[slot]);
         line->served_at[slot] = marked;
     }
-    return news;
+    return due;
 }

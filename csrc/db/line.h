@@ -15,8 +15,8 @@ enum { RS_LEADS, RS_FOLLOWS, RS_RUNG }; /* rs_job.line.turn */
 
 /* All zeros is empty. */
 typedef struct {
-    rs_job *first, *last;
-    rs_job *leaders[RS_WAKE_SLOTS];
+    uint64_t length, arrivals;
+    rs_job *leaders[RS_WAKE_SLOTS];    /* each is in a ring of its slot's jobs */
     uint32_t served_at[RS_WAKE_SLOTS]; /* the shared word, when the slot's jobs last ran */
 } rs_line;
 
@@ -27,7 +27,8 @@ void rs_line_leave(rs_line *line, rs_job *job);
 /* Has the job's own thread attend to it. */
 void rs_line_ring(rs_job *job);
 
-/* Returns those of `slots` whose jobs have yet to see some news, and notes that they will now. */
-uint64_t rs_line_take_news(rs_line *line, const rs_shared *shared, uint64_t slots);
+/* Returns the jobs of `slots` that have yet to see some news, and notes that they will now. They
+ * are linked by `next_due` in order of arrival. */
+rs_job *rs_line_take_news(rs_line *line, const rs_shared *shared, rs_slot_set slots);
 
 #endif

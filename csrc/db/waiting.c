@@ -13,22 +13,25 @@ bool rs_db_await(rs_db *db, rs_job *job, int64_t microseconds) {
     return *word != job->wake_value || *turn == RS_RUNG || db->closing || db->shared->failed;
 }
 
-uint64_t rs_db_news(const rs_db *db, const rs_watch *watch) {
-    uint64_t slots = watch->slots, news = 0;
-    if (!slots || db->closing || db->shared->failed) return slots;
-    for (; slots; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
-        if (db->shared->wake[slot] != watch->values[slot]) news |= 1ull << slot;
+int rs_db_news(const rs_db *db, const rs_watch *watch, unsigned from) {
+    if (!watch->count) return RS_NO_SLOT;
+    bool ended = db->closing || db->shared->failed;
+    uint64_t wanted = UINT64_MAX << from % 64;
+    for (int word = (int)from / 64; word < RS_WAKE_SLOTS / 64; word++, wanted = UINT64_MAX) {
+        for (uint64_t slots = watch->slots[word] & wanted; slots; slots &= slots - 1) {
+            int slot = 64 * word + __builtin_ctzll(slots);
+            if (ended || db->shared->wake[slot] != watch->values[slot]) return slot;
+        }
     }
-    return news;
+    return RS_NO_SLOT;
 }
 
 bool rs_db_await_news(rs_db *db, const rs_watch *watch) {
     _Atomic uint32_t *any = &db->shared->wake[RS_WAKE_ANY];
     uint32_t marked = atomic_fetch_or(any, 1) | 1;
-    if (rs_db_news(db, watch)) return true;
+    if (rs_db_news(db, watch, 0) != RS_NO_SLOT) return true;
     rs_os_wait(any, marked, RS_LONGEST_WAIT_US);
-    if (rs_db_news(db, watch)) return true;
+    if (rs_db_news(db, watch, 0) != RS_NO_SLOT) return true;
     rs_os_sleep_us(FALSE_ALARM_US);
     return false;
 }

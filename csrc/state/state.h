@@ -6,11 +6,7 @@
 #include "base/number.h"
 #include "state/lookouts.h"
 #include "state/roster.h"
-
-enum {
-    RS_WAKE_SLOTS = 64,
-    RS_WAKE_ANY = 0, /* the slot of readers that wait on several streams */
-};
+#include "state/wake.h"
 
 /* What the next record is about. Records name a stream, group, consumer or set of field names only
  * when it differs from the previous record's, which keeps the journal small and spares lookups. */
@@ -30,8 +26,8 @@ typedef struct rs_state {
     rs_radix timers;  /* of streams, by rs_stream.timer */
     int64_t next_due; /* the first timer's time, or 0 */
     uint64_t timer_serial;
-    uint64_t version; /* counts the changes that break a WATCH */
-    uint64_t woken;   /* a bit for each wake slot whose readers have news */
+    uint64_t version;  /* counts the changes that break a WATCH */
+    rs_slot_set woken; /* the slots of the streams whose readers have news */
     rs_nodes nodes;
     size_t memory;     /* of all streams, beside their logs */
     uint64_t expiring; /* streams */
@@ -86,11 +82,6 @@ RS_MUST_CHECK bool rs_state_sight(rs_state *state, rs_slice key, rs_sighting *ou
  */
 bool rs_state_is_unchanged(const rs_state *state, rs_slice key, const rs_sighting *sighting);
 
-/* The slot on which readers of one stream wait, from rs_name_hash() of its key. */
-static inline unsigned rs_wake_slot(uint64_t hash) {
-    return 1 + (unsigned)(hash % (RS_WAKE_SLOTS - 1));
-}
-
 /* Every file of records begins with nothing in focus. */
 void rs_state_unfocus(rs_state *state);
 
@@ -99,7 +90,7 @@ RS_MUST_CHECK bool rs_state_schedule(rs_state *state, rs_stream *stream);
 
 /* Has the readers of the stream woken once the transaction is committed. */
 static inline void rs_state_wake(rs_state *state, const rs_stream *stream) {
-    state->woken |= 1ull << RS_WAKE_ANY | 1ull << rs_wake_slot(stream->name.key.ms);
+    rs_slots_add(&state->woken, rs_wake_slot(stream->name.key.ms));
 }
 
 /* ---- For apply ---- */

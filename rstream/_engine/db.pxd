@@ -40,10 +40,10 @@ cdef extern from "db/db.h" nogil:
         rs_position position
 
     enum:
-        RS_WAKE_SLOTS
+        RS_NO_SLOT
 
     ctypedef struct rs_watch:
-        uint64_t slots
+        unsigned count
 
     bint rs_position_before(rs_position a, rs_position b)
     void rs_job_init(rs_job *job, rs_status (*run)(rs_job *, rs_txn *) noexcept nogil, bint writes)
@@ -54,8 +54,8 @@ cdef extern from "db/db.h" nogil:
     rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err)
     bint rs_db_await(rs_db *db, rs_job *job, int64_t microseconds)
     void rs_watch_add(rs_watch *watch, const rs_job *job)
-    void rs_watch_remove(rs_watch *watch, uint64_t slots)
-    uint64_t rs_db_news(const rs_db *db, const rs_watch *watch)
+    void rs_watch_remove(rs_watch *watch, unsigned slot)
+    int rs_db_news(const rs_db *db, const rs_watch *watch, unsigned first)
     bint rs_db_await_news(rs_db *db, const rs_watch *watch)
     bint rs_db_leave_line(rs_db *db, rs_job *job)
     bint rs_db_is_settled(const rs_db *db, rs_position position)

@@ -23,7 +23,7 @@ from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 
 from rstream._engine.core cimport RS_BLOCKED, RS_BUSY, RS_OK, RS_REFUSED, rs_status, rs_txn
 from rstream._engine.db cimport (
-    RS_WAKE_SLOTS, rs_db_await_news, rs_db_is_settled, rs_db_news, rs_db_run, rs_db_sync,
+    RS_NO_SLOT, rs_db_await_news, rs_db_is_settled, rs_db_news, rs_db_run, rs_db_sync,
     rs_db_try, rs_job, rs_job_init, rs_os_now_ms, rs_os_steady_us, rs_position,
     rs_position_before, rs_watch_add, rs_watch_remove,
 )
@@ -115,7 +115,7 @@ cdef class Driver:
     def _watch(self):
         cdef int64_t end = rs_os_steady_us() + LONGEST_WATCH_US
         with nogil:
-            while self.watch.slots and rs_os_steady_us() < end:
+            while self.watch.count and rs_os_steady_us() < end:
                 if rs_db_await_news(self.handle.db, &self.watch):
                     break
 
@@ -334,29 +334,29 @@ cdef int unblock(Driver self, Operation operation) except -1:
     del waiters[operation.arrival]
     if not waiters:
         del self.blocked[slot]
-        rs_watch_remove(&self.watch, 1ULL << slot)
+        rs_watch_remove(&self.watch, slot)
     return 0
 
 
 cdef int keep_watching(Driver self) except -1:
-    if self.watch.slots and not self.watching:
+    if self.watch.count and not self.watching:
         self.watching = True
         self.watcher.send(self._watch, self._after_watch)
     return 0
 
 
 cdef inline int serve_news(Driver self) except -1:
-    cdef uint64_t news = rs_db_news(self.handle.db, &self.watch) if self.watch.slots else 0
-    return serve_slots(self, news) if news else 0
+    cdef int slot = rs_db_news(self.handle.db, &self.watch, 0) if self.watch.count else RS_NO_SLOT
+    return serve_slots(self, slot) if slot != RS_NO_SLOT else 0
 
 
-cdef int serve_slots(Driver self, uint64_t slots) except -1:
+cdef int serve_slots(Driver self, int slot) except -1:
+    """Serve this slot, and the later ones that have news."""
     cdef dict woken = {}
-    cdef int slot
-    for slot in range(RS_WAKE_SLOTS):
-        if slots >> slot & 1:
-            woken.update(self.blocked.pop(slot))
-    rs_watch_remove(&self.watch, slots)
+    while slot != RS_NO_SLOT:
+        woken.update(self.blocked.pop(slot))
+        rs_watch_remove(&self.watch, slot)
+        slot = rs_db_news(self.handle.db, &self.watch, slot)
     for arrival in sorted(woken):
         try_again(self, woken[arrival])
     return look_soon(self)
@@ -364,7 +364,7 @@ cdef int serve_slots(Driver self, uint64_t slots) except -1:
 
 cdef int look_soon(Driver self) except -1:
     """Catch the news that came between a job's blocking and the watcher's knowing of it."""
-    if not self.look_is_due and rs_db_news(self.handle.db, &self.watch):
+    if not self.look_is_due and rs_db_news(self.handle.db, &self.watch, 0) != RS_NO_SLOT:
         self.look_is_due = True
         self.loop.call_soon(self._look)
     return 0
