@@ -152,9 +152,10 @@ static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
     return RS_OK;
 }
 
-static rs_status sync_with_others(rs_syncer *syncer, rs_position position, rs_error *err) {
+static rs_status sync_with_others(rs_syncer *syncer, rs_position position, int64_t away_us,
+                                  rs_error *err) {
     RS_TRY(check_usable(syncer, err));
-    rs_bid bid = rs_baton_bid(&syncer->shared->baton, rs_os_steady_us() - syncer->last_ended_at);
+    rs_bid bid = rs_baton_bid(&syncer->shared->baton, away_us);
     do {
         if (rs_is_synced(syncer->shared, position)) return RS_OK;
         RS_TRY(check_usable(syncer, err));
@@ -177,11 +178,12 @@ static void leave_in_single_file(rs_syncer *syncer) {
 }
 
 static rs_status lead(rs_syncer *syncer, rs_position position, rs_error *err) {
+    int64_t away_us = rs_os_steady_us() - syncer->last_ended_at;
     gather(syncer);
     unsigned group = atomic_exchange(&syncer->waiting, 0);
     int64_t start = rs_os_steady_us();
     rs_error failure; /* `err` may hold the refusal that is waiting for this sync */
-    rs_status status = sync_with_others(syncer, position, &failure);
+    rs_status status = sync_with_others(syncer, position, away_us, &failure);
     if (status != RS_OK) *err = failure;
     syncer->last_ended_at = rs_os_steady_us();
     syncer->last_sync_us = syncer->last_ended_at - start;
