@@ -37,11 +37,6 @@ ASAN = "-fsanitize=address,undefined"
 TSAN = "-fsanitize=thread"
 
 BROKEN_PROMISE = 3  # the exit status of test_power_cuts
-# Syncs that no power cut shows to be needed, and why.
-REDUNDANT_SYNCS = {
-    "checkpointer.c:make:2": "The closed journal is removed only once a durable checkpoint holds "
-    "its frames, and until then any sync that a caller waits for covers it.",
-}
 
 Build = Callable[[str, str], Path]
 
@@ -153,13 +148,9 @@ def test_threads_do_not_race(
     run(*tsan_launcher, build("test_threads", TSAN), cwd=scratch, portable=portable)
 
 
-@pytest.mark.parametrize("sync", sorted(SYNCS.keys() - REDUNDANT_SYNCS.keys()))
+@pytest.mark.parametrize("sync", sorted(SYNCS))
 def test_power_cuts_expose_a_missing_sync(sync: str, build: Build, scratch: Path) -> None:
     run(build("test_power_cuts", ASAN), *SYNCS[sync], cwd=scratch, status=BROKEN_PROMISE)
-
-
-def test_syncs_listed_as_redundant_exist() -> None:
-    assert REDUNDANT_SYNCS.keys() < SYNCS.keys()
 
 
 def test_committed_stores_use_every_record_and_encoding(build: Build) -> None:

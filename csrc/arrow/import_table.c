@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-/* A piece weighs at most RS_NODE_BYTES, unless it is a single row. Its text counts in full, since
+/* A piece weighs at most rs_node_bytes(), unless it is a single row. Its text counts in full, since
  * reading one entry decompresses all of it. A number counts as one byte, so that a wide table keeps
  * long columns. Names are stored once, and count only so that a node's raw_bytes stays in bounds.
  */
@@ -15,6 +15,7 @@ typedef struct {
     const rs_table_column *columns;
     uint32_t column_count;
     uint64_t row_weight; /* but for its text */
+    uint64_t most_weight;
     rs_error *err;
 
     /* The piece */
@@ -51,7 +52,7 @@ static rs_status read_column(importer *in, const rs_table_column *column) {
 
 static rs_status weigh(importer *in) {
     in->weight = in->count * in->row_weight;
-    for (uint32_t i = 0; i < in->column_count && in->weight <= RS_NODE_BYTES; i++) {
+    for (uint32_t i = 0; i < in->column_count && in->weight <= in->most_weight; i++) {
         const rs_table_column *column = &in->columns[i];
         rs_status status = rs_array_measure(&in->reader, &column->array, in->first, in->count,
                                             &in->weight, in->err);
@@ -66,13 +67,13 @@ static rs_status cut_piece(importer *in, int64_t rows_left) {
     in->count = (uint32_t)((rows_left + nodes - 1) / nodes);
     for (;; in->count = (in->count + 1) / 2) {
         RS_TRY(weigh(in));
-        if (in->weight <= RS_NODE_BYTES || in->count == 1) return RS_OK;
+        if (in->weight <= in->most_weight || in->count == 1) return RS_OK;
     }
 }
 
 /* A single row may be past the limits of an entry, which adding it as a row finds out. */
 static bool is_worth_a_node(const importer *in) {
-    if (rs_load_keeps_rows(in->load, (uint64_t)in->count * in->column_count, in->weight))
+    if (rs_load_keeps_rows(in->load, in->count, (uint64_t)in->count * in->column_count, in->weight))
         return false;
     return in->count >= RS_FEWEST_TO_DRAFT || (in->count > 1 && in->weight >= RS_NODE_BYTES / 4);
 }
@@ -160,6 +161,7 @@ rs_status rs_import_table(rs_load *load, rs_table_column *columns, uint32_t coun
     in->columns = columns;
     in->column_count = count;
     in->row_weight = count + names_size / NAME_BYTES_PER_WEIGHT;
+    in->most_weight = rs_node_bytes(count);
     in->err = err;
 
     rs_status status = add_pieces(in, rows);

@@ -25,12 +25,14 @@ void *rs_realloc(void *memory, size_t size) {
     return rs_fault("alloc") ? NULL : realloc(memory, size);
 }
 
+void *rs_malloc_filled(size_t size) {
+    void *memory = rs_malloc(size);
+    if (memory && size >= FEWEST_TO_POPULATE) rs_os_populate(memory, size);
+    return memory;
+}
+
 void *rs_malloc_bulk(size_t size) {
-    if (size < RS_HUGE_PAGE / 2) {
-        void *memory = rs_malloc(size);
-        if (memory && size >= FEWEST_TO_POPULATE) rs_os_populate(memory, size);
-        return memory;
-    }
+    if (size < RS_HUGE_PAGE / 2) return rs_malloc_filled(size);
     size = (size + RS_HUGE_PAGE - 1) / RS_HUGE_PAGE * RS_HUGE_PAGE;
     void *memory = rs_fault("alloc") ? NULL : aligned_alloc(RS_HUGE_PAGE, size);
     if (memory) rs_os_prefer_huge_pages(memory, size);

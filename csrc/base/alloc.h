@@ -9,7 +9,9 @@ RS_MUST_CHECK void *rs_calloc(size_t count, size_t size);
 RS_MUST_CHECK void *rs_realloc(void *memory, size_t size);
 void rs_free(void *memory);
 
-/* For memory that will be written from end to end. If large, it is made of whole huge pages. */
+/* For memory that is about to be written from end to end. */
+RS_MUST_CHECK void *rs_malloc_filled(size_t size);
+/* The same, but if large it is rounded up to whole huge pages. */
 RS_MUST_CHECK void *rs_malloc_bulk(size_t size);
 
 /* Hands out memory that never moves and is all freed at once. All zeros is an empty arena. */

@@ -136,6 +136,8 @@ RS_MUST_CHECK rs_status rs_os_fill_holes(const rs_file *file, rs_error *err);
 RS_MUST_CHECK rs_status rs_os_truncate(const rs_file *file, uint64_t size, rs_error *err);
 /* Makes the content and size survive a power cut. */
 RS_MUST_CHECK rs_status rs_os_sync(const rs_file *file, rs_error *err);
+/* A hint that the file's first `size` bytes are final, and will soon be synced. */
+void rs_os_start_sync(const rs_file *file, uint64_t size);
 
 /* A shared mapping. It may reach beyond the file's end, where it must not be touched. */
 RS_MUST_CHECK rs_status rs_os_map(const rs_file *file, size_t size, bool writable, uint8_t **out,

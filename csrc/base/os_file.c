@@ -276,6 +276,15 @@ rs_status rs_os_sync(const rs_file *file, rs_error *err) {
     return code ? file_failed(file, code, "sync", err) : RS_OK;
 }
 
+void rs_os_start_sync(const rs_file *file, uint64_t size) {
+#ifdef __linux__
+    /* Without a flag that waits, it leaves any failure for the sync to report. */
+    sync_file_range(file->fd, 0, (off_t)size, SYNC_FILE_RANGE_WRITE);
+#else
+    (void)file, (void)size;
+#endif
+}
+
 rs_status rs_os_map(const rs_file *file, size_t size, bool writable, uint8_t **out, rs_error *err) {
     void *map = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file->fd, 0);
     if (map == MAP_FAILED) return file_failed(file, errno, "map", err);

@@ -132,11 +132,25 @@ static bool reset_distinct(rs_buf *out, rs_encoder *encoder, uint32_t limit) {
     return !out->failed;
 }
 
+/* Long values are slow to hash. If their middles all differ, so do they. */
+static bool may_repeat(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count) {
+    enum { MIDDLE = 64, LONG = 8 * MIDDLE };
+    if (values[0].size < LONG) return true;
+    if (!reset_distinct(out, encoder, count)) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        size_t size = RS_MIN(values[i].size, (size_t)MIDDLE), start = (values[i].size - size) / 2;
+        if (rs_intern(&encoder->distinct, (rs_slice){values[i].data + start, size}) != i)
+            return true;
+    }
+    return false;
+}
+
 /* How many of REPEAT_SAMPLES values equal an earlier one of them. They are taken as pairs of
  * neighbours, so as to notice short runs too. */
 static uint32_t sample_repeats(rs_buf *out, rs_encoder *encoder, const rs_slice *values,
                                uint32_t count) {
-    if (count < 2 * REPEAT_SAMPLES) return REPEAT_SAMPLES; /* as cheap to try as to sample */
+    if (count < 2 * REPEAT_SAMPLES) /* as cheap to try as to sample */
+        return may_repeat(out, encoder, values, count) ? REPEAT_SAMPLES : 0;
     if (!reset_distinct(out, encoder, REPEAT_SAMPLES)) return 0;
     for (uint32_t nth = 0; nth < REPEAT_SAMPLES / 2; nth++) {
         const rs_slice *pair = values + 2 * rs_sample_position(nth, count / 2);

@@ -38,7 +38,7 @@ void rs_sealer_free(rs_sealer *sealer); /* accepts NULL */
 
 /* Appends to `out` a node of 1 to RS_NODE_ENTRIES valid rows with ascending IDs. On failure
  * `out` holds what it held. It also serves as working space, so its capacity may end up well above
- * its size. RS_INVALID only for far more rows than RS_NODE_BYTES admits: see envelope.h. */
+ * its size. RS_INVALID only for far more rows than rs_node_bytes() admits: see envelope.h. */
 RS_MUST_CHECK rs_status rs_seal(rs_sealer *sealer, const rs_row *rows, uint32_t count, rs_buf *out,
                                 rs_error *err);
 

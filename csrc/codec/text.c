@@ -15,7 +15,9 @@ enum {
      * time of a read, so they must shrink greatly, which also makes them quick to decompress. */
     LONG_STRING = 1 << 10,
     LONG_STRING_GAIN = 8,
-    PROBE_BYTES = 16 << 10,
+    /* A large piece is first tried in part: a little tells noise from text, and more its gain. */
+    NOISE_PROBE = 2 << 10,
+    GAIN_PROBE = 16 << 10,
 };
 
 _Static_assert(1 << WIDEST_SHIFT == RS_NODE_ENTRIES, "one piece can hold all strings");
@@ -58,19 +60,14 @@ static bool put_piece(rs_buf *out, rs_encoder *encoder, const rs_slice *values, 
 
     bool is_long = size / count >= LONG_STRING;
     if (!may_compress || size < RS_SHORT_TEXT) return false;
-    if (size > 4 * PROBE_BYTES && !compress(out, encoder, start + size / 2, PROBE_BYTES, is_long))
-        return false;
+    size_t middle = start + size / 2;
+    if (size > 8 * NOISE_PROBE && !compress(out, encoder, middle, NOISE_PROBE, false)) return false;
+    if (size > 4 * GAIN_PROBE && !compress(out, encoder, middle, GAIN_PROBE, is_long)) return false;
     size_t frame_size = compress(out, encoder, start, size, is_long);
     if (!frame_size) return false;
     memmove(out->data + start, out->data + out->size, frame_size);
     out->size = start + frame_size;
     return true;
-}
-
-bool rs_text_shrinks(rs_buf *scratch, rs_encoder *encoder, rs_slice text) {
-    size_t start = scratch->size, size = RS_MIN(text.size, (size_t)PROBE_BYTES);
-    rs_put_bytes(scratch, text.data + (text.size - size) / 2, size);
-    return !scratch->failed && compress(scratch, encoder, start, size, true);
 }
 
 /* Moves the bytes from `head` to the end of the buffer in front of those from `start` to `head`. */

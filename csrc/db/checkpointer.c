@@ -1,12 +1,15 @@
 /* Making a checkpoint, and adopting one.
  *
  *   1. Prepare the next journal and sync the directory. Under the store lock, publish a closing
- *      frame that names it. Sync.
+ *      frame that names it.
  *   2. Without any lock, replay the closed journals onto a private replica, and save that.
  *   3. Sync the directory, rename, sync the directory, and only then remove what is obsolete.
  *
  * A crash or failure at any point leaves either checkpoint with all that it needs. Each handle
- * then adopts the new one, to trade its rows on the heap for sealed nodes in shared mappings. */
+ * then adopts the new one, to trade its rows on the heap for sealed nodes in shared mappings.
+ *
+ * The closed journal is synced only if somebody asks for that meanwhile. So under heavy writing
+ * without `always`, most journals are removed before they have reached the drive. */
 #include "base/fault.h"
 #include "db/handle.h"
 #include "disk/save.h"
@@ -123,19 +126,26 @@ static rs_status close_journal(rs_db *db, step *plan, uint64_t store, rs_error *
 
 /* Brings a freshly loaded replica up to the next journal, and saves it. On a full disk it tries
  * again with the reserve. */
-static rs_status save(rs_db *db, step *plan, rs_replica *replica, bool tidy, rs_manifest *next,
-                      rs_error *err) {
+static rs_status save(rs_db *db, step *plan, rs_replica *replica, rs_save_manner manner,
+                      rs_manifest *next, rs_error *err) {
     const rs_dir *dir = &db->disk->dir;
     RS_TRY(rs_replica_advance(replica, rs_position_at(plan->journal, RS_JOURNAL_START), err));
-    RS_TRY(rs_save_seal(replica->state, tidy, err));
+    RS_TRY(rs_save_seal(replica->state, manner, err));
     for (;;) {
-        rs_status status = rs_save(dir, replica->state, tidy ? RS_SAVE_TIDILY : RS_SAVE_FRUGALLY,
-                                   &db->shared->last_number, next, NULL, err);
+        rs_status status =
+            rs_save(dir, replica->state, manner, &db->shared->last_number, next, NULL, err);
         if (status == RS_OK) return RS_OK;
         rs_checkpoint_sweep(dir, &replica->base);
         if (status != RS_FULL || db->shared->reserve_is_lent) return status;
         RS_TRY(run_step(db, plan, lend_reserve, err));
     }
+}
+
+/* For a checkpoint whose name is durable, as all the frames that went into it now are. */
+static void retire_predecessors(rs_db *db, const rs_manifest *checkpoint) {
+    rs_note_synced(db->shared, rs_position_at(checkpoint->header.number, RS_JOURNAL_START));
+    rs_sync_let_go(&db->disk->syncer);
+    rs_checkpoint_sweep(&db->disk->dir, checkpoint);
 }
 
 static rs_status make(rs_db *db, step *plan, rs_replica *replica, rs_manifest *next,
@@ -144,7 +154,7 @@ static rs_status make(rs_db *db, step *plan, rs_replica *replica, rs_manifest *n
     RS_TRY(rs_replica_load(replica, dir, err));
     /* A predecessor may have died before its rename was durable, or before it had swept. */
     RS_TRY(rs_os_sync_dir(dir, err));
-    rs_checkpoint_sweep(dir, &replica->base);
+    retire_predecessors(db, &replica->base);
 
     if (plan->journal == replica->base.header.number) { /* and that was all that it left undone */
         db->shared->checkpoint = plan->journal;
@@ -154,15 +164,13 @@ static rs_status make(rs_db *db, step *plan, rs_replica *replica, rs_manifest *n
     uint64_t store = replica->base.header.store;
     if (!plan->journal) RS_TRY(close_journal(db, plan, store, err));
     rs_fault("checkpoint: journal closed");
-    rs_position start = rs_position_at(plan->journal, RS_JOURNAL_START);
-    RS_TRY(rs_sync_to(&db->disk->syncer, start, err));
 
     next->header = (rs_header){RS_CHECKPOINT, store, plan->journal};
-    rs_status status = save(db, plan, replica, true, next, err);
+    rs_status status = save(db, plan, replica, RS_SAVE_TIDILY, next, err);
     if (status == RS_FULL) { /* the reserve covers only what is new, so move nothing else */
         rs_replica_free(replica);
         RS_TRY(rs_replica_load(replica, dir, err));
-        status = save(db, plan, replica, false, next, err);
+        status = save(db, plan, replica, RS_SAVE_FRUGALLY, next, err);
     }
     RS_TRY(status);
     rs_fault("checkpoint: saved");
@@ -171,7 +179,7 @@ static rs_status make(rs_db *db, step *plan, rs_replica *replica, rs_manifest *n
     RS_TRY(rs_os_rename(dir, RS_NEXT_CHECKPOINT_NAME, RS_CHECKPOINT_NAME, err));
     rs_fault("checkpoint: renamed");
     RS_TRY(rs_os_sync_dir(dir, err));
-    rs_checkpoint_sweep(dir, next);
+    retire_predecessors(db, next);
     db->shared->swept_at = rs_os_steady_us();
     rs_fault("checkpoint: swept");
     db->shared->checkpoint = plan->journal;

@@ -16,13 +16,17 @@ static inline rs_buf *begin(rs_txn *txn, const rs_stream *stream, const rs_group
     return out;
 }
 
+static inline rs_status make_room(rs_txn *txn, size_t more, bool grows) {
+    return rs_disk_make_room(txn->disk, txn->frame.size + txn->inserted + more, grows, txn->err);
+}
+
 /* Applies the records written since the last effect, once the journal is sure to take them. An
  * effect that `grows` the store may not use the space that is kept for shrinking it. */
 static inline rs_status finish(rs_txn *txn, bool grows) {
     rs_buf *frame = &txn->frame;
     if (RS_UNLIKELY(!txn->writer)) return RS_NEED_LOCK;
     if (RS_UNLIKELY(frame->failed)) return rs_no_memory(txn->err);
-    if (txn->disk) RS_TRY(rs_disk_make_room(txn->disk, frame->size, grows, txn->err));
+    if (txn->disk) RS_TRY(make_room(txn, 0, grows));
 
     rs_slice records = {frame->data + txn->applied, frame->size - txn->applied};
     txn->changed = true;
@@ -31,6 +35,12 @@ static inline rs_status finish(rs_txn *txn, bool grows) {
     else
         frame->size = txn->applied;
     return rs_apply(txn->state, records, NULL, txn->err);
+}
+
+void rs_txn_drop_inserts(rs_txn *txn) {
+    RS_EACH (const rs_insert, insert, &txn->inserts) rs_block_release(insert->owner);
+    rs_buf_free(&txn->inserts);
+    txn->inserted = 0;
 }
 
 /* ---- Keys ---- */
@@ -73,14 +83,46 @@ static inline bool names_in_focus(const rs_focus *focus, const rs_slice *pairs, 
     return focus->fields == fields && rs_names_match(focus->names.data, pairs, fields);
 }
 
-/* As a string of packed names. */
 static void put_names(rs_buf *out, const rs_slice *pairs, size_t fields) {
-    size_t size = rs_varint_size(fields);
-    for (size_t i = 0; i < fields; i++)
-        size += rs_varint_size(pairs[2 * i].size) + pairs[2 * i].size;
-    rs_put_varint(out, size);
-    rs_put_varint(out, fields);
-    for (size_t i = 0; i < fields; i++) rs_put_string(out, pairs[2 * i]);
+    uint8_t *to = rs_buf_reserve(out, RS_VARINT_MAX + rs_packed_names_size(pairs, fields));
+    if (to) out->size = (size_t)(rs_write_names(to, pairs, fields) - out->data);
+}
+
+/* Adds to the stream that the records so far bring into focus, with the row's names. */
+static rs_status finish_lone(rs_txn *txn, rs_id id, rs_block *block) {
+    enum { ADD_ROOM = 1 + 2 * RS_VARINT_MAX };
+    rs_buf *out = &txn->frame;
+    rs_slice values = rs_rows_get(&block->rows, 0).values;
+    if (txn->disk && txn->writer) RS_TRY(make_room(txn, ADD_ROOM + values.size, true));
+    RS_TRY(finish(txn, true));
+    if (txn->disk) {
+        uint8_t *to = rs_buf_reserve(out, ADD_ROOM);
+        rs_insert *insert = to ? rs_buf_extend(&txn->inserts, sizeof *insert) : NULL;
+        if (!insert) return rs_no_memory(txn->err);
+        to = rs_write_add(to, RS_ADD, txn->state->focus.stream->last_id, id);
+        txn->applied = out->size = (size_t)(to - out->data);
+        *insert = (rs_insert){out->size, values, rs_block_retain(block)};
+        txn->inserted += values.size;
+    }
+    rs_rows_set_lone_id(&block->rows, id);
+    return rs_apply_lone(txn->state, block, txn->err);
+}
+
+static rs_status finish_long_entry(rs_txn *txn, rs_id id, const rs_slice *pairs, size_t fields) {
+    rs_block *block = rs_block_new_lone(pairs, fields);
+    rs_status status = block ? finish_lone(txn, id, block) : rs_no_memory(txn->err);
+    rs_block_release(block);
+    return status;
+}
+
+static inline rs_status finish_short_entry(rs_txn *txn, rs_id last, rs_id id, const rs_slice *pairs,
+                                           size_t fields, size_t size) {
+    rs_buf *out = &txn->frame;
+    uint8_t *to = rs_buf_reserve(out, size + (fields + 3) * RS_VARINT_MAX);
+    if (!to) return rs_no_memory(txn->err);
+    out->size =
+        (size_t)(rs_pack(rs_write_add(to, RS_ADD, last, id), pairs + 1, fields) - out->data);
+    return finish(txn, true);
 }
 
 rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
@@ -94,15 +136,12 @@ rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
         rs_put_byte(out, RS_USE_NAMES);
         put_names(out, pairs, fields);
     }
-    uint8_t *to = rs_buf_reserve(out, size + (fields + 3) * RS_VARINT_MAX);
-    if (!to) return rs_no_memory(txn->err);
-    to = rs_write_add(to, RS_ADD, *stream ? (*stream)->last_id : RS_ID_MIN, id);
-    for (size_t i = 0; i < fields; i++) to = rs_write_string(to, pairs[2 * i + 1]);
-    out->size = (size_t)(to - out->data);
-
     /* Only the focus can have moved if this fails, and in memory no journal depends on that. */
     bool harmless = *stream && !(*stream)->retention && !txn->changed && !txn->disk;
-    rs_status status = finish(txn, true);
+    rs_id last = *stream ? (*stream)->last_id : RS_ID_MIN;
+    rs_status status = rs_goes_alone(pairs, fields, size)
+                           ? finish_long_entry(txn, id, pairs, fields)
+                           : finish_short_entry(txn, last, id, pairs, fields, size);
     if (RS_LIKELY(status == RS_OK))
         *stream = txn->state->focus.stream;
     else if (harmless)
@@ -110,10 +149,21 @@ rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
     return status;
 }
 
+static rs_slice names_now(const rs_txn *txn) {
+    const rs_focus *focus = &txn->state->focus;
+    return focus->fields ? rs_buf_slice(&focus->names) : (rs_slice){0};
+}
+
+rs_status rs_effect_add_lone(rs_txn *txn, rs_stream *stream, rs_id id, rs_block *block) {
+    rs_buf *out = begin(txn, stream, NULL, NULL);
+    rs_slice names = rs_rows_get(&block->rows, 0).names;
+    if (!rs_slice_equal(names, names_now(txn))) rs_record_text(out, RS_USE_NAMES, names);
+    return finish_lone(txn, id, block);
+}
+
 rs_status rs_effect_add_rows(rs_txn *txn, rs_stream *stream, const rs_row *rows, size_t n) {
     rs_buf *out = begin(txn, stream, NULL, NULL);
-    const rs_focus *focus = &txn->state->focus;
-    rs_slice names = focus->fields ? rs_buf_slice(&focus->names) : (rs_slice){0};
+    rs_slice names = names_now(txn);
     rs_id last = stream->last_id;
     for (const rs_row *row = rows; row < rows + n; last = row++->id) {
         if (row->names.data != names.data && !rs_slice_equal(row->names, names))
@@ -132,10 +182,10 @@ rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node) {
     return finish(txn, true);
 }
 
-rs_status rs_effect_reserve(rs_txn *txn, size_t bytes) {
+rs_status rs_effect_reserve(rs_txn *txn, size_t bytes, size_t lone_bytes) {
     if (!txn->writer) return RS_NEED_LOCK;
     if (!txn->disk) return RS_OK;
-    RS_TRY(rs_disk_make_room(txn->disk, txn->frame.size + bytes, true, txn->err));
+    RS_TRY(make_room(txn, bytes + lone_bytes, true));
     return rs_buf_reserve(&txn->frame, bytes) ? RS_OK : rs_no_memory(txn->err);
 }
 

@@ -24,6 +24,8 @@ typedef struct {
     rs_clock clock;
     rs_buf frame;
     size_t applied;       /* how much of the frame */
+    rs_buf inserts;       /* the values of lone rows, which the frame leaves out */
+    size_t inserted;      /* their bytes */
     struct rs_disk *disk; /* NULL in memory */
 } rs_txn;
 
@@ -31,6 +33,9 @@ typedef struct {
 static inline int64_t rs_now(rs_txn *txn) {
     return txn->now ? txn->now : (txn->now = rs_clock_ms(&txn->clock));
 }
+
+/* For the end of a frame, whether or not it was written. */
+void rs_txn_drop_inserts(rs_txn *txn);
 
 /* ---- Keys ---- */
 
@@ -52,11 +57,14 @@ RS_MUST_CHECK rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **str
 /* The same for valid rows, packed already, and a stream that exists. */
 RS_MUST_CHECK rs_status rs_effect_add_rows(rs_txn *txn, rs_stream *stream, const rs_row *rows,
                                            size_t n);
+/* The same for a lone node (see rows.h) that no log has. */
+RS_MUST_CHECK rs_status rs_effect_add_lone(rs_txn *txn, rs_stream *stream, rs_id id,
+                                           rs_block *block);
 /* The same for all the entries of a sealed node, whose IDs are above the stream's last. */
 RS_MUST_CHECK rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node);
-/* Makes sure that `bytes` more of additions will fit, so that a long run of them fails before the
- * first and not in the middle, which is costly to undo. */
-RS_MUST_CHECK rs_status rs_effect_reserve(rs_txn *txn, size_t bytes);
+/* Makes sure that so many more bytes of additions will fit, so that a long run of them fails before
+ * the first and not in the middle, which is costly to undo. */
+RS_MUST_CHECK rs_status rs_effect_reserve(rs_txn *txn, size_t bytes, size_t lone_bytes);
 /* Removes every entry up to and including `id`. */
 RS_MUST_CHECK rs_status rs_effect_trim(rs_txn *txn, rs_stream *stream, rs_id id);
 /* Removes existing entries. With `mark`, raises max-deleted-entry-id to the highest of them. */

@@ -133,7 +133,8 @@ static inline bool commits(rs_status status) {
 static inline rs_status conclude(rs_db *db, rs_status status, aftermath *after) {
     rs_txn *txn = &db->txn;
     if (txn->changed && commits(status) && db->disk) {
-        rs_status written = rs_disk_write(db->disk, &txn->frame, txn->err);
+        rs_status written = rs_disk_write(db->disk, &txn->frame, &txn->inserts,
+                                          txn->frame.size + txn->inserted, txn->err);
         if (written != RS_OK) status = written;
     }
     if (txn->changed && commits(status)) {
@@ -150,6 +151,7 @@ static inline rs_status conclude(rs_db *db, rs_status status, aftermath *after) 
     } else if (txn->changed) {
         undo(db);
     }
+    if (RS_UNLIKELY(txn->inserts.size)) rs_txn_drop_inserts(txn);
     txn->changed = txn->frame.failed = false;
     txn->frame.size = txn->applied = RS_FRAME_HEADER;
     return status;

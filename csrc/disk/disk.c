@@ -11,6 +11,7 @@ enum {
     LARGEST_GROWTH = 1 << 20,
     RESERVE_SLACK = 256 << 10, /* the next journal, and the rounding up of files to blocks */
     PREPARED_AHEAD = 256 << 10,
+    LARGEST_ZEROED = 32 << 10, /* for a larger frame, writing twice costs more than it saves */
 };
 
 static uint64_t round_up(uint64_t size) {
@@ -178,20 +179,25 @@ static void prefault_ahead(rs_disk *disk, uint64_t from) {
     disk->prefaulted = rs_position_at(journal->header.number, to);
 }
 
-rs_status rs_disk_write(rs_disk *disk, rs_buf *frame, rs_error *err) {
+rs_status rs_disk_write(rs_disk *disk, rs_buf *frame, const rs_buf *inserts, size_t size,
+                        rs_error *err) {
     rs_journal *journal = &disk->replica.journal;
-    uint64_t end = journal->offset + frame->size;
+    uint64_t end = journal->offset + size;
     bool always = disk->mode == RS_SYNC_ALWAYS;
     /* After each sync, the first write through the mapping faults, which costs more than a call.
      * It pays only if several frames of this handle are to share the next sync. */
     uint64_t unsynced = rs_replica_position(&disk->replica) - disk->control.shared->synced;
-    bool shares = unsynced > frame->size && !rs_is_synced(disk->control.shared, disk->written);
-    bool mapped = (!always || shares) && disk->dir.allocation_is_sure && frame->size < GROWTH_UNIT;
+    bool shares = unsynced > size && !rs_is_synced(disk->control.shared, disk->written);
+    bool mapped =
+        (!always || shares) && disk->dir.allocation_is_sure && size < GROWTH_UNIT && !inserts->size;
     disk->written = rs_position_at(journal->header.number, end);
     if (mapped && !always) prefault_ahead(disk, end);
-    if (always && disk->dir.allocation_is_sure) RS_TRY(zero_ahead(disk, end, err));
+    if (always && size < LARGEST_ZEROED && disk->dir.allocation_is_sure)
+        RS_TRY(zero_ahead(disk, end, err));
     if (rs_frame_ends_focus(journal->offset, end)) rs_state_unfocus(disk->replica.state);
-    return rs_journal_append(journal, frame->data, frame->size, mapped, err);
+    if (RS_UNLIKELY(inserts->size))
+        return rs_journal_append_spliced(journal, frame, inserts, size, always, err);
+    return rs_journal_append(journal, frame->data, size, mapped, err);
 }
 
 rs_status rs_disk_switch_journal(rs_disk *disk, uint64_t number, rs_error *err) {

@@ -54,8 +54,9 @@ RS_MUST_CHECK static inline rs_status rs_disk_make_room(rs_disk *disk, size_t fr
 }
 
 /* With the lock: writes a frame whose records the replica has applied, after room for its header.
- * It is not published yet. */
-RS_MUST_CHECK rs_status rs_disk_write(rs_disk *disk, rs_buf *frame, rs_error *err);
+ * It has `size` bytes with its inserts (see journal.h), and is not published yet. */
+RS_MUST_CHECK rs_status rs_disk_write(rs_disk *disk, rs_buf *frame, const rs_buf *inserts,
+                                      size_t size, rs_error *err);
 
 static inline void rs_disk_publish(rs_disk *disk) {
     atomic_store_explicit(&disk->control.shared->end, rs_replica_position(&disk->replica),

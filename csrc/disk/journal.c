@@ -183,6 +183,41 @@ rs_status rs_journal_append(rs_journal *journal, uint8_t *frame, size_t size, bo
     return RS_OK;
 }
 
+/* Checksums and writes a part of a frame, a step at a time so that it is read from memory once. */
+static rs_status put_part(rs_journal *next, rs_slice part, bool sync_follows, rs_error *err) {
+    enum { STEP = 256 << 10 };
+    for (size_t done = 0, size; done < part.size; done += size, next->offset += size) {
+        size = RS_MIN(part.size - done, (size_t)STEP);
+        next->crc = rs_crc32c(next->crc, part.data + done, size);
+        RS_TRY(rs_os_write(&next->file, next->offset, (rs_slice){part.data + done, size}, err));
+        if (sync_follows && size == STEP)
+            rs_os_start_sync(&next->file, (next->offset + size) / STEP * STEP);
+    }
+    return RS_OK;
+}
+
+rs_status rs_journal_append_spliced(rs_journal *journal, const rs_buf *frame, const rs_buf *inserts,
+                                    size_t size, bool sync_follows, rs_error *err) {
+    RS_ASSERT(journal->offset + size <= journal->size);
+    rs_store32(frame->data + 4, (uint32_t)(size - RS_FRAME_HEADER));
+    rs_journal next = *journal;
+    next.offset += RS_FRAME_HEADER;
+    next.crc = rs_crc32c(journal->crc ^ journal->salt, frame->data + 4, 4);
+    size_t done = RS_FRAME_HEADER;
+    RS_EACH (const rs_insert, insert, inserts) {
+        RS_TRY(put_part(&next, (rs_slice){frame->data + done, insert->offset - done}, sync_follows,
+                        err));
+        RS_TRY(put_part(&next, insert->bytes, sync_follows, err));
+        done = insert->offset;
+    }
+    RS_TRY(put_part(&next, (rs_slice){frame->data + done, frame->size - done}, sync_follows, err));
+    rs_fault("frame half written");
+    rs_store32(frame->data, next.crc);
+    RS_TRY(rs_os_write(&next.file, journal->offset, (rs_slice){frame->data, RS_FRAME_HEADER}, err));
+    *journal = next;
+    return RS_OK;
+}
+
 rs_status rs_journal_write_closing(const rs_journal *journal, uint64_t next_journal,
                                    rs_error *err) {
     uint8_t frame[RS_CLOSING_FRAME_SIZE];

@@ -89,10 +89,23 @@ RS_MUST_CHECK bool rs_journal_skip_damage(rs_journal *journal);
 /* The bytes from the journal's position up to its last that is not zero. */
 rs_slice rs_journal_leftovers(const rs_journal *journal);
 
+/* Bytes that belong in a frame, before those at `offset` in its buffer. */
+typedef struct {
+    size_t offset;
+    rs_slice bytes;
+    void *owner; /* for the caller */
+} rs_insert;
+
 /* Fills in the header of `frame`, writes it, and moves past it. The file has room for it. With
  * `mapped` it is copied into the mapping, which is faster unless a sync follows. */
 RS_MUST_CHECK rs_status rs_journal_append(rs_journal *journal, uint8_t *frame, size_t size,
                                           bool mapped, rs_error *err);
+
+/* The same with a buffer of rs_insert, in the order of their offsets. `size` includes them. If a
+ * sync follows, the drive is set going meanwhile. */
+RS_MUST_CHECK rs_status rs_journal_append_spliced(rs_journal *journal, const rs_buf *frame,
+                                                  const rs_buf *inserts, size_t size,
+                                                  bool sync_follows, rs_error *err);
 
 /* Writes a closing frame, and stays before it. */
 RS_MUST_CHECK rs_status rs_journal_write_closing(const rs_journal *journal, uint64_t next_journal,

@@ -17,7 +17,7 @@ enum {
     SIZE_CLASSES = 22,
 };
 
-rs_status rs_save_seal(rs_state *state, bool tidy, rs_error *err) {
+rs_status rs_save_seal(rs_state *state, rs_save_manner manner, rs_error *err) {
     RS_EACH_NAMED (rs_stream, stream, &state->streams) {
         const rs_node *tail = stream->log.tail;
         if (tail && tail->open && tail->block->rows.used > LARGEST_UNSEALED_TAIL)
@@ -26,7 +26,8 @@ rs_status rs_save_seal(rs_state *state, bool tidy, rs_error *err) {
     rs_reseal job = {0};
     rs_status status = RS_OK;
     while (status == RS_OK && rs_reseal_begin(&job, &state->nodes)) {
-        if (tidy || !job.old_block->is_sealed) status = rs_reseal_build(&job, err);
+        if (manner != RS_SAVE_FRUGALLY || !job.old_block->is_sealed)
+            status = rs_reseal_build(&job, err);
         rs_reseal_finish(&job, &state->nodes);
         if (status == RS_CORRUPT) status = RS_OK; /* it is kept as it is, for readers to report */
     }

@@ -5,15 +5,15 @@
 #include "base/progress.h"
 #include "disk/checkpoint.h"
 
-/* Seals the closed nodes, and the open ones that are too large to repeat in every checkpoint.
- * With `tidy` it also rewrites the sealed nodes that are mostly dead. */
-RS_MUST_CHECK rs_status rs_save_seal(rs_state *state, bool tidy, rs_error *err);
-
 typedef enum {
     RS_SAVE_TIDILY,   /* moves the live nodes out of segments that are small or mostly dead */
     RS_SAVE_FRUGALLY, /* for a full disk: moves nothing, and writes one copy of the checkpoint */
     RS_SAVE_ELSEWHERE /* for another directory: verifies and writes every node */
 } rs_save_manner;
+
+/* Seals the closed nodes, and the open ones that are too large to repeat in every checkpoint.
+ * Unless frugal, it also rewrites the sealed nodes that are mostly dead. */
+RS_MUST_CHECK rs_status rs_save_seal(rs_state *state, rs_save_manner manner, rs_error *err);
 
 /* Writes and syncs segments for the nodes that are in none, and RS_NEXT_CHECKPOINT_NAME.
  *

@@ -6,7 +6,7 @@
 #include "base/crc32c.h"
 #include "base/fault.h"
 
-enum { CRC_SIZE = 4, TRAILER_SIZE = 8 + CRC_SIZE, WRITE_SIZE = 256 << 10 };
+enum { CRC_SIZE = 4, TRAILER_SIZE = 8 + CRC_SIZE, WRITE_SIZE = 256 << 10, WRITE_BEHIND = 2 << 20 };
 
 /* ---- Reading ---- */
 
@@ -66,11 +66,17 @@ rs_status rs_segment_begin(rs_segment_writer *writer, const rs_dir *dir, const r
     return rs_create_numbered(dir, header, &writer->file, err);
 }
 
-/* Writes the buffer so that it ends at `end`. */
-static rs_status flush(rs_segment_writer *writer, uint64_t end, rs_error *err) {
-    rs_slice bytes = rs_buf_slice(&writer->unwritten);
-    if (writer->unwritten.failed || writer->labels.failed) return rs_no_memory(err);
+/* Writes bytes so that they end at `end`. The drive starts on them while the next are written. */
+static rs_status put(rs_segment_writer *writer, rs_slice bytes, uint64_t end, rs_error *err) {
     RS_TRY(rs_os_write(&writer->file, end - bytes.size, bytes, err));
+    uint64_t whole = end / WRITE_BEHIND * WRITE_BEHIND;
+    if (whole > end - bytes.size) rs_os_start_sync(&writer->file, whole);
+    return RS_OK;
+}
+
+static rs_status flush(rs_segment_writer *writer, uint64_t end, rs_error *err) {
+    if (writer->unwritten.failed || writer->labels.failed) return rs_no_memory(err);
+    RS_TRY(put(writer, rs_buf_slice(&writer->unwritten), end, err));
     rs_buf_reset(&writer->unwritten);
     return RS_OK;
 }
@@ -82,6 +88,10 @@ rs_status rs_segment_add(rs_segment_writer *writer, rs_slice key, rs_slice node,
         rs_put_string(labels, writer->key = key);
     }
     rs_put_varint(labels, node.size);
+    if (node.size >= WRITE_SIZE / 2) {
+        RS_TRY(flush(writer, writer->size, err));
+        return put(writer, node, writer->size += node.size, err);
+    }
     rs_put_bytes(&writer->unwritten, node.data, node.size);
     writer->size += node.size;
     return writer->unwritten.size >= WRITE_SIZE ? flush(writer, writer->size, err) : RS_OK;

@@ -71,6 +71,12 @@ static void close_file(rs_syncer *syncer) {
     pthread_mutex_unlock(&syncer->mutex);
 }
 
+void rs_sync_let_go(rs_syncer *syncer) {
+    take_turn(syncer, NULL);
+    close_file(syncer);
+    end_turn(syncer);
+}
+
 void rs_syncer_stop(rs_syncer *syncer) {
     take_turn(syncer, NULL);
     close_file(syncer);
@@ -90,6 +96,10 @@ rs_status rs_sync_has_failed(const rs_dir *dir, const rs_shared *shared, rs_erro
 static void raise_to(_Atomic rs_position *position, rs_position to) {
     for (rs_position now = *position; rs_position_before(now, to);)
         if (atomic_compare_exchange_weak(position, &now, to)) return;
+}
+
+void rs_note_synced(rs_shared *shared, rs_position position) {
+    raise_to(&shared->synced, position);
 }
 
 static uint64_t journal_of(const rs_syncer *syncer, rs_position position) {
@@ -134,13 +144,13 @@ static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
     int64_t start = rs_os_steady_us();
     for (uint64_t journal = journal_of(syncer, shared->synced); journal <= last; journal++) {
         rs_status status = turn_to(syncer, journal, err);
-        /* A journal is removed only after it was synced, so the last one is missing only if the
-         * store itself has been removed. */
+        /* A journal is removed only once it counts as synced, so the last one is missing only if
+         * the store itself has been removed. */
         if (status == RS_MISSING && (journal < last || rs_is_synced(shared, end))) continue;
         RS_TRY(status == RS_OK ? sync_file(syncer, err) : status);
     }
     rs_fault("journal synced");
-    raise_to(&shared->synced, end);
+    rs_note_synced(shared, end);
 
     int64_t now = rs_os_steady_us(), before = shared->marked_at;
     rs_latencies_add(&shared->syncs, (uint64_t)(now - start));

@@ -29,12 +29,17 @@ typedef struct {
 
 void rs_syncer_init(rs_syncer *syncer);
 void rs_syncer_start(rs_syncer *syncer, const rs_dir *dir, rs_shared *shared);
+/* Closes its journal, which would keep its space though removed. The next sync opens one again. */
+void rs_sync_let_go(rs_syncer *syncer);
 /* Waits for a sync in progress. Later ones fail unless they have nothing to do. */
 void rs_syncer_stop(rs_syncer *syncer);
 
 static inline bool rs_is_synced(const rs_shared *shared, rs_position position) {
     return !rs_position_before(shared->synced, position);
 }
+
+/* For frames up to `position` that have become durable, by a sync or in a checkpoint. */
+void rs_note_synced(rs_shared *shared, rs_position position);
 
 /* Returns once all frames up to `position` are durable. */
 RS_MUST_CHECK rs_status rs_sync_to(rs_syncer *syncer, rs_position position, rs_error *err);

@@ -12,10 +12,16 @@ void rs_segment_release(rs_segment *segment) {
 
 rs_block *rs_block_new_rows(size_t capacity) {
     capacity = (capacity + 3) & ~(size_t)3;
-    rs_block *block = rs_malloc(sizeof *block + capacity);
+    rs_block *block = rs_malloc_filled(sizeof *block + capacity);
     if (!block) return NULL;
     *block = (rs_block){.references = 1,
                         .rows = {.data = (uint8_t *)(block + 1), .capacity = (uint32_t)capacity}};
+    return block;
+}
+
+rs_block *rs_block_new_lone(const rs_slice *pairs, size_t fields) {
+    rs_block *block = rs_block_new_rows(rs_rows_lone_size(pairs, fields));
+    if (block) rs_rows_put_lone(&block->rows, pairs, fields);
     return block;
 }
 
@@ -28,16 +34,19 @@ rs_block *rs_block_map(rs_segment *segment, rs_slice bytes, const rs_sealed_info
     return block;
 }
 
+rs_block *rs_block_copy_verified(rs_slice bytes, const rs_sealed_info *info) {
+    rs_block *block = rs_malloc_filled(sizeof *block + bytes.size);
+    if (!block) return NULL;
+    rs_slice copy = {memcpy(block + 1, bytes.data, bytes.size), bytes.size};
+    *block = (rs_block){
+        .references = 1, .is_sealed = true, .verified = true, .sealed = {copy, NULL, *info, NULL}};
+    return block;
+}
+
 rs_status rs_block_copy_sealed(rs_slice bytes, rs_block **out, rs_error *err) {
     rs_sealed_info info;
     RS_TRY(rs_sealed_verify(bytes, &info, err));
-    rs_block *block = rs_malloc(sizeof *block + bytes.size);
-    if (!block) return rs_no_memory(err);
-    rs_slice copy = {memcpy(block + 1, bytes.data, bytes.size), bytes.size};
-    *block = (rs_block){
-        .references = 1, .is_sealed = true, .verified = true, .sealed = {copy, NULL, info, NULL}};
-    *out = block;
-    return RS_OK;
+    return (*out = rs_block_copy_verified(bytes, &info)) ? RS_OK : rs_no_memory(err);
 }
 
 void rs_block_release(rs_block *block) {

@@ -49,8 +49,10 @@ static inline uint32_t rs_run_index(const rs_run *run, uint32_t nth) {
 
 /* Each returns one reference, or NULL if out of memory. */
 RS_MUST_CHECK rs_block *rs_block_new_rows(size_t capacity);
+RS_MUST_CHECK rs_block *rs_block_new_lone(const rs_slice *pairs, size_t fields); /* see rows.h */
 RS_MUST_CHECK rs_block *rs_block_map(rs_segment *segment, rs_slice bytes,
                                      const rs_sealed_info *info);
+RS_MUST_CHECK rs_block *rs_block_copy_verified(rs_slice bytes, const rs_sealed_info *info);
 
 /* Verifies a sealed node and copies it to the heap. */
 RS_MUST_CHECK rs_status rs_block_copy_sealed(rs_slice bytes, rs_block **out, rs_error *err);

@@ -1,8 +1,15 @@
 #include "node/load.h"
 
-enum { LONG_VALUE = 512, MOST_BYTES_UNTRIED = 1 << 20, MOST_BYTES_IN_ROWS = 16 << 20 };
+enum { LONG_VALUE = 512 };
+
+static void drop_lone_nodes(rs_load *load) {
+    RS_EACH (rs_block *, block, &load->lone_nodes) rs_block_release(*block);
+    rs_buf_free(&load->lone_nodes);
+    load->lone_bytes = 0;
+}
 
 void rs_load_free(rs_load *load) {
+    drop_lone_nodes(load);
     rs_buf_free(&load->drafts);
     rs_buf_free(&load->bytes);
     rs_buf_free(&load->rows);
@@ -23,41 +30,38 @@ static rs_status list_draft(rs_load *load, const rs_draft *draft, rs_error *err)
 
 /* Drafts all the rows that wait, which are more than one node's only if their values are long. */
 static rs_status draft_rows(rs_load *load, rs_error *err) {
-    rs_row *rows = start_sealer(load) ? rs_malloc(load->row_count * sizeof *rows) : NULL;
+    size_t most = RS_MIN(load->row_count, RS_NODE_ENTRIES);
+    rs_row *rows = start_sealer(load) ? rs_malloc(most * sizeof *rows) : NULL;
     if (!rows) return rs_no_memory(err);
-    const uint8_t *at = load->rows.data, *node_start = at;
-    rs_row row = {0};
+    rs_load_cursor cursor = rs_load_start(load);
     rs_status status = RS_OK;
-    for (uint32_t left = load->row_count, count = 0; left-- && status == RS_OK;) {
-        rs_load_next_row(&at, &row);
-        rows[count++] = row;
-        if (left && at - node_start < RS_NODE_BYTES) continue;
+    for (size_t left = load->row_count, count = 0, size = 0; left-- && status == RS_OK;) {
+        const uint8_t *start = cursor.at;
+        const rs_block *lone = rs_load_next_row(&cursor);
+        size += lone ? rs_block_size(lone) : (size_t)(cursor.at - start);
+        rows[count++] = cursor.row;
+        if (left && count < most && size < rs_node_bytes(rs_row_fields(&cursor.row))) continue;
         rs_draft draft;
-        status = rs_draft_rows(load->sealer, rows, count, &load->bytes, &draft, err);
+        status = rs_draft_rows(load->sealer, rows, (uint32_t)count, &load->bytes, &draft, err);
         if (status == RS_OK) status = list_draft(load, &draft, err);
-        node_start = at;
-        count = 0;
+        count = size = 0;
     }
     rs_free(rows);
     rs_buf_reset(&load->rows);
-    load->row_values = load->row_count = load->most_fields = 0;
+    drop_lone_nodes(load);
+    load->row_values = load->row_count = load->latest_names = load->most_fields = 0;
     return status;
 }
 
-bool rs_load_keeps_rows(const rs_load *load, uint64_t values, uint64_t bytes) {
-    return !load->drafts.size && bytes >= values * LONG_VALUE && bytes < MOST_BYTES_IN_ROWS;
+bool rs_load_keeps_rows(const rs_load *load, uint64_t entries, uint64_t values, uint64_t bytes) {
+    if (bytes < values * LONG_VALUE) return false;
+    return bytes >= entries * (RS_LONE_BYTES / 2) ||
+           (!load->drafts.size && entries < RS_NODE_ENTRIES);
 }
 
 static bool rows_are_kept(const rs_load *load) {
-    return rs_load_keeps_rows(load, load->row_values, load->rows.size);
-}
-
-/* Long values that shrink repay their drafting, in all the copies and writes that follow. */
-static rs_status draft_rows_if_they_shrink(rs_load *load, rs_error *err) {
-    bool shrink;
-    if (!start_sealer(load)) return rs_no_memory(err);
-    RS_TRY(rs_draft_probe(load->sealer, rs_buf_slice(&load->rows), &shrink, err));
-    return shrink ? draft_rows(load, err) : RS_OK;
+    return rs_load_keeps_rows(load, load->row_count, load->row_values,
+                              load->rows.size + load->lone_bytes);
 }
 
 rs_status rs_load_open_draft(rs_load *load, rs_sealer **sealer, rs_error *err) {
@@ -86,18 +90,35 @@ rs_status rs_load_finish(rs_load *load, rs_error *err) {
     return RS_OK;
 }
 
-/* ---- Rows. `texts` is every other slice of their pairs: the names, or the values. ---- */
+/* ---- Rows ---- */
 
-static inline size_t packed_size(const rs_slice *texts, size_t fields) {
-    size_t size = 0;
-    for (size_t i = 0; i < fields; i++)
-        size += rs_varint_size(texts[2 * i].size) + texts[2 * i].size;
-    return size;
+static bool put_lone_row(rs_load *load, const rs_slice *pairs, size_t fields) {
+    rs_put_bytes(&load->rows, "\0", 2);
+    if (load->rows.failed || !rs_buf_reserve(&load->lone_nodes, sizeof(rs_block *))) return false;
+    rs_block *block = rs_block_new_lone(pairs, fields);
+    if (!block) return false;
+    rs_put_bytes(&load->lone_nodes, &block, sizeof block);
+    load->lone_bytes += rs_block_size(block);
+    load->latest_names = 0;
+    return true;
 }
 
-static inline uint8_t *pack(uint8_t *to, const rs_slice *texts, size_t fields) {
-    for (size_t i = 0; i < fields; i++) to = rs_write_string(to, texts[2 * i]);
-    return to;
+static inline bool put_row(rs_load *load, const rs_slice *pairs, size_t fields, size_t size,
+                           size_t values_size) {
+    rs_buf *rows = &load->rows;
+    uint8_t *to = rs_buf_reserve(rows, size + (2 * fields + 3) * RS_VARINT_MAX);
+    if (!to) return false;
+    if (load->latest_names && rs_names_match(rows->data + load->latest_names, pairs, fields)) {
+        *to++ = 0;
+    } else {
+        const uint8_t *names = to;
+        to = rs_write_names(to, pairs, fields);
+        load->latest_names = (size_t)(rs_read_string(&names).data - rows->data);
+        load->most_fields = RS_MAX(load->most_fields, (uint32_t)fields);
+    }
+    to = rs_pack(rs_write_varint(to, values_size), pairs + 1, fields);
+    rows->size = (size_t)(to - rows->data);
+    return true;
 }
 
 rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields, rs_error *err) {
@@ -108,27 +129,14 @@ rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields, r
         values_size += rs_varint_size(pair[1].size) + pair[1].size;
     }
     RS_TRY(rs_check_entry(fields, size, err));
-    rs_buf *rows = &load->rows;
-    bool untried = rows->size < MOST_BYTES_UNTRIED;
-    uint8_t *to = rs_buf_reserve(rows, size + (2 * fields + 3) * RS_VARINT_MAX);
-    if (!to) return rs_no_memory(err);
-
-    if (load->row_count && rs_names_match(rows->data + load->latest_names, pairs, fields)) {
-        *to++ = 0;
-    } else {
-        to = rs_write_varint(to, rs_varint_size(fields) + packed_size(pairs, fields));
-        load->latest_names = (size_t)(to - rows->data);
-        load->most_fields = RS_MAX(load->most_fields, (uint32_t)fields);
-        to = pack(rs_write_varint(to, fields), pairs, fields);
-    }
-    to = pack(rs_write_varint(to, values_size), pairs + 1, fields);
-    rows->size = (size_t)(to - rows->data);
+    bool added = rs_goes_alone(pairs, fields, size)
+                     ? put_lone_row(load, pairs, fields)
+                     : put_row(load, pairs, fields, size, values_size);
+    if (!added) return rs_no_memory(err);
     load->count++;
     load->raw_bytes += size;
     load->row_values += fields;
-    bool full = ++load->row_count == RS_NODE_ENTRIES ||
-                (rows->size >= RS_NODE_BYTES && !rows_are_kept(load));
-    if (full) return draft_rows(load, err);
-    return untried && rows->size >= MOST_BYTES_UNTRIED ? draft_rows_if_they_shrink(load, err)
-                                                       : RS_OK;
+    bool full = ++load->row_count >= RS_NODE_ENTRIES ||
+                load->rows.size + load->lone_bytes >= rs_node_bytes(fields);
+    return full && !rows_are_kept(load) ? draft_rows(load, err) : RS_OK;
 }

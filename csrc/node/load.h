@@ -5,12 +5,12 @@
  * Entries come as rows or as ready drafts (see codec/draft.h). Rows wait until they fill a node,
  * and are then drafted too. A few at the end stay rows, to join the stream's open node: many small
  * writes must not make many small nodes. So do wide rows that never fill a node, and long
- * values that do not shrink, which drafting would only copy more often. A load that has failed
- * can only be freed. */
+ * values, which drafting would only copy more often. A load that has failed can only be freed. */
 #ifndef RS_LOAD_H
 #define RS_LOAD_H
 
 #include "codec/draft.h"
+#include "node/block.h"
 
 enum { RS_FEWEST_TO_DRAFT = RS_NODE_ENTRIES / 4 };
 
@@ -21,14 +21,16 @@ typedef struct {
     rs_buf bytes;              /* of the drafts, end to end */
 
     /* Two strings for each row: its packed names, or nothing if they are those of the row before,
-     * and its packed values. */
+     * and its packed values. For a row in a lone node (see rows.h), both are empty. */
     rs_buf rows;
-    uint32_t row_count;
+    uint64_t row_count;
+    rs_buf lone_nodes; /* of rs_block *, in the order of their rows */
+    uint64_t lone_bytes;
 
     /* The rest is private. */
     uint32_t most_fields;
     uint64_t row_values;
-    size_t latest_names; /* where they are in `rows` */
+    size_t latest_names; /* where they are in `rows`, or 0 after a lone row */
     rs_sealer *sealer;
 } rs_load;
 
@@ -39,8 +41,8 @@ void rs_load_free(rs_load *load);
 RS_MUST_CHECK rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields,
                                         rs_error *err);
 
-/* Whether entries with so many values, of so many bytes in all, are best added as rows. */
-bool rs_load_keeps_rows(const rs_load *load, uint64_t values, uint64_t bytes);
+/* Whether so many entries, with so many values and bytes in all, are best added as rows. */
+bool rs_load_keeps_rows(const rs_load *load, uint64_t entries, uint64_t values, uint64_t bytes);
 
 /* To add a draft, open it, append its bytes to `bytes` with the sealer given, and close it. */
 RS_MUST_CHECK rs_status rs_load_open_draft(rs_load *load, rs_sealer **sealer, rs_error *err);
@@ -49,11 +51,25 @@ RS_MUST_CHECK rs_status rs_load_close_draft(rs_load *load, const rs_draft *draft
 /* Call it after the last entry. It also gives back the working memory. */
 RS_MUST_CHECK rs_status rs_load_finish(rs_load *load, rs_error *err);
 
-/* Reads the row at `*at` in `rows` over the one before it, and moves on. Leaves the ID alone. */
-static inline void rs_load_next_row(const uint8_t **at, rs_row *row) {
-    rs_slice names = rs_read_string(at);
-    if (names.size) row->names = names;
-    row->values = rs_read_string(at);
+/* Goes through the rows. */
+typedef struct {
+    const uint8_t *at;
+    rs_block *const *lone_node;
+    rs_row row; /* the latest, with no ID */
+} rs_load_cursor;
+
+static inline rs_load_cursor rs_load_start(const rs_load *load) {
+    return (rs_load_cursor){.at = load->rows.data, .lone_node = (rs_block **)load->lone_nodes.data};
+}
+
+/* Reads the next row, and returns its lone node or NULL. */
+static inline rs_block *rs_load_next_row(rs_load_cursor *cursor) {
+    rs_slice names = rs_read_string(&cursor->at);
+    if (names.size) cursor->row.names = names;
+    cursor->row.values = rs_read_string(&cursor->at);
+    if (RS_LIKELY(cursor->row.values.size)) return NULL;
+    cursor->row = rs_rows_get(&(*cursor->lone_node)->rows, 0);
+    return *cursor->lone_node++;
 }
 
 #endif

@@ -42,3 +42,29 @@ void rs_rows_move(rs_rows *to, const rs_rows *from) {
     to->newest_names = from->newest_names;
     to->name_count = from->name_count;
 }
+
+/* ---- Lone nodes. The seq is padded to the longest varint, so that any can take its place. ---- */
+
+size_t rs_rows_lone_size(const rs_slice *pairs, size_t fields) {
+    rs_row row = {.names.size = rs_packed_names_size(pairs, fields),
+                  .values.size = rs_packed_size(pairs + 1, fields)};
+    return rs_rows_needed(&(rs_rows){0}, &row);
+}
+
+void rs_rows_put_lone(rs_rows *rows, const rs_slice *pairs, size_t fields) {
+    uint8_t *data = rows->data, *to = rs_write_names(data + 4, pairs, fields);
+    rs_store32(data, 0);
+    rs_store32(data + rows->capacity - 4, (uint32_t)(to - data));
+    to = rs_write_varint(to, 0) + RS_VARINT_MAX;
+    to = rs_write_varint(rs_write_varint(to, 0), rs_packed_size(pairs + 1, fields));
+    rows->used = (uint32_t)(rs_pack(to, pairs + 1, fields) - data);
+    rows->count = 1;
+    rs_rows_set_lone_id(rows, RS_ID_MIN);
+}
+
+void rs_rows_set_lone_id(rs_rows *rows, rs_id id) {
+    uint8_t *seq = (uint8_t *)rs_rows_at(rows, 0) + 1;
+    rows->base_ms = id.ms;
+    for (int i = 0; i < RS_VARINT_MAX - 1; i++, id.seq >>= 7) seq[i] = (uint8_t)id.seq | 0x80;
+    seq[RS_VARINT_MAX - 1] = (uint8_t)id.seq;
+}

@@ -22,9 +22,10 @@ typedef struct {
 } rs_rows;
 
 /* Opening a sealed node takes time for each name, so one whose names keep changing ends early. */
-static inline bool rs_rows_are_full(const rs_rows *rows) {
+static inline bool rs_rows_are_full(const rs_rows *rows, const rs_row *newest) {
     enum { MANY_NAMES = 512, FEWEST_ROWS = 128 };
-    return rows->count == RS_NODE_ENTRIES || rows->used >= RS_NODE_BYTES ||
+    return rows->count == RS_NODE_ENTRIES ||
+           (rows->used >= RS_NODE_BYTES && rows->used >= rs_node_bytes(rs_row_fields(newest))) ||
            (rows->name_count >= MANY_NAMES && rows->count >= FEWEST_ROWS);
 }
 
@@ -38,6 +39,24 @@ void rs_rows_append(rs_rows *rows, const rs_row *row);
 
 /* Copies `from` into `to`, whose data and capacity are set. */
 void rs_rows_move(rs_rows *to, const rs_rows *from);
+
+/* An entry of long values is copied only once: into a *lone* node, which it has to itself and which
+ * is complete but for the ID. The journal is written from there. */
+enum { RS_LONE_BYTES = 32 << 10 };
+
+/* `pairs` is name, value, name, value... and has `size` bytes. */
+static inline bool rs_goes_alone(const rs_slice *pairs, size_t fields, size_t size) {
+    enum { COLUMN_COST = 32, LEAST_SHARE = 16 }; /* of values, to what no other entry will share */
+    if (RS_LIKELY(size < RS_LONE_BYTES)) return false;
+    size_t overhead = rs_packed_size(pairs, fields) + fields * COLUMN_COST;
+    return size >= LEAST_SHARE * overhead;
+}
+
+/* The node is empty, and has the capacity that the first of these tells. */
+size_t rs_rows_lone_size(const rs_slice *pairs, size_t fields);
+void rs_rows_put_lone(rs_rows *rows, const rs_slice *pairs, size_t fields);
+/* For as long as no log has the node. */
+void rs_rows_set_lone_id(rs_rows *rows, rs_id id);
 
 static inline const uint8_t *rs_rows_at(const rs_rows *rows, uint32_t index) {
     return rows->data + rs_load32(rows->data + rows->capacity - 4 * ((size_t)index + 1));

@@ -219,6 +219,14 @@ static rs_status add(applier *a) {
     return in.failed ? RS_OK : append(a, &row);
 }
 
+rs_status rs_apply_lone(rs_state *state, rs_block *block, rs_error *err) {
+    applier a = {.state = state, .focus = &state->focus, .err = err};
+    rs_id id = rs_rows_id(&block->rows, 0);
+    rs_live live = rs_all_live(&(rs_sealed_info){.count = 1, .first = id, .last = id});
+    if (!rs_log_append_node(&a.focus->stream->log, block, &live)) return rs_no_memory(err);
+    return count_additions(&a, id, 1);
+}
+
 static rs_status add_node(applier *a) {
     rs_stream *stream = a->focus->stream;
     rs_block *block;

@@ -117,6 +117,10 @@ rs_status rs_log_count_bytes(rs_log *log, bool count, rs_error *err) {
     return RS_OK;
 }
 
+static bool is_mostly_live(const rs_node *node) {
+    return node->live.count * 2u > node->block->rows.count;
+}
+
 static bool tail_takes(const rs_node *tail, const rs_row *row) {
     if (!tail || !tail->open) return false;
     const rs_rows *rows = &tail->block->rows;
@@ -125,12 +129,13 @@ static bool tail_takes(const rs_node *tail, const rs_row *row) {
         return false;
     size_t needed = rs_rows_needed(rows, row);
     if (RS_LIKELY(needed <= rows->capacity)) return true;
-    return needed <= RS_NODE_BYTES &&
-           (rows->capacity < SETTLED_SIZE || tail->live.count * 2u > rows->count);
+    return needed <= rs_node_bytes(rs_row_fields(row)) &&
+           (rows->capacity < SETTLED_SIZE || is_mostly_live(tail));
 }
 
-static bool grow_tail(rs_node *tail, size_t needed) {
-    size_t doubled = RS_MIN(2 * (size_t)tail->block->rows.capacity, RS_NODE_BYTES);
+static bool grow_tail(rs_node *tail, const rs_row *row, size_t needed) {
+    size_t doubled =
+        RS_MIN(2 * (size_t)tail->block->rows.capacity, rs_node_bytes(rs_row_fields(row)));
     rs_block *block = rs_block_new_rows(RS_MAX(needed, doubled));
     if (!block) return false;
     rs_rows_move(&block->rows, &tail->block->rows);
@@ -140,9 +145,16 @@ static bool grow_tail(rs_node *tail, size_t needed) {
     return true;
 }
 
+/* A stream that fills nodes faster than they are sealed is spared the doubling. */
+static size_t starting_size(const rs_node *previous) {
+    if (!previous) return FIRST_SIZE;
+    const rs_block *block = previous->block;
+    bool is_a_guide = !block->is_sealed && block->rows.count > 1 && is_mostly_live(previous);
+    return RS_MAX(is_a_guide ? RS_MIN(block->rows.capacity, RS_NODE_BYTES) : 0, SETTLED_SIZE);
+}
+
 static rs_node *open_tail(rs_log *log, const rs_row *row) {
-    size_t needed = rs_rows_needed(&(rs_rows){0}, row),
-           size = log->tail ? SETTLED_SIZE : FIRST_SIZE;
+    size_t needed = rs_rows_needed(&(rs_rows){0}, row), size = starting_size(log->tail);
     rs_node *tail =
         link_node(log, rs_block_new_rows(RS_MAX(needed, size)), &(rs_live){.first = row->id});
     if (tail) tail->open = true;
@@ -153,7 +165,7 @@ bool rs_log_append(rs_log *log, const rs_row *row) {
     rs_node *tail = log->tail;
     if (!tail_takes(tail, row) && !(tail = open_tail(log, row))) return false;
     size_t needed = rs_rows_needed(&tail->block->rows, row);
-    if (needed > tail->block->rows.capacity && !grow_tail(tail, needed)) return false;
+    if (needed > tail->block->rows.capacity && !grow_tail(tail, row, needed)) return false;
 
     rs_rows *rows = &tail->block->rows;
     rs_rows_append(rows, row);
@@ -162,7 +174,7 @@ bool rs_log_append(rs_log *log, const rs_row *row) {
     tail->live.count++;
     log->length++;
     if (RS_UNLIKELY(log->counts_bytes)) add_bytes(log, tail, rs_row_raw_size(row));
-    if (rs_rows_are_full(rows)) rs_log_close_tail(log);
+    if (rs_rows_are_full(rows, row)) rs_log_close_tail(log);
     return true;
 }
 
@@ -170,7 +182,7 @@ bool rs_log_append_node(rs_log *log, rs_block *block, const rs_live *live) {
     rs_node *node = link_node(log, rs_block_retain(block), live);
     if (!node) return false;
     rs_nodes_review(log->shared, node);
-    rs_error ignored; /* only a whole sealed node is added to a log that counts */
+    rs_error ignored; /* a log that counts is given only whole nodes, which need no decoding */
     return !log->counts_bytes || count_node(log, node, &ignored) == RS_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "state/reseal.h"
 
 #include "base/alloc.h"
+#include "codec/envelope.h"
 #include "state/nodes.h"
 
 bool rs_reseal_begin(rs_reseal *job, rs_nodes *shared) {
@@ -49,7 +50,10 @@ rs_status rs_reseal_build(rs_reseal *job, rs_error *err) {
     }
     rs_buf_reset(&job->sealed);
     RS_TRY(rs_seal(job->sealer, rows, live->count, &job->sealed, err));
-    return rs_block_copy_sealed(rs_buf_slice(&job->sealed), &job->new_block, err);
+    rs_envelope envelope;
+    RS_TRY(rs_envelope_open(rs_buf_slice(&job->sealed), &envelope, err));
+    job->new_block = rs_block_copy_verified(rs_buf_slice(&job->sealed), &envelope.info);
+    return job->new_block ? RS_OK : rs_no_memory(err);
 }
 
 /* Renumbers the node's live entries for a block that holds those that were live in `then`. */

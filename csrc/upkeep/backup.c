@@ -55,7 +55,7 @@ rs_status rs_backup_begin(rs_backup *backup, const char *path, rs_error *err) {
 rs_status rs_backup_write(rs_backup *backup, rs_state *state, rs_progress *progress,
                           rs_error *err) {
     const rs_dir *dir = &backup->dir;
-    RS_TRY(rs_save_seal(state, true, err));
+    RS_TRY(rs_save_seal(state, RS_SAVE_ELSEWHERE, err));
     rs_manifest manifest = {.header = {RS_CHECKPOINT, rs_os_random(), JOURNAL}};
     _Atomic uint64_t last_number = JOURNAL;
     rs_status status =

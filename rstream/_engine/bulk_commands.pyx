@@ -236,8 +236,8 @@ cdef class Shipment(TokenShape):
         cdef rs_status status = rs_load_finish(&self.load, &request.err)
         if status != RS_OK:
             raise_failure(status, &request.err)
-        if (self.load.bytes.size + self.load.rows.size > MOST_BYTES_WITH_GIL
-                or rows > MOST_IDS_WITH_GIL):
+        cdef size_t size = self.load.bytes.size + self.load.rows.size + self.load.lone_bytes
+        if size > MOST_BYTES_WITH_GIL or rows > MOST_IDS_WITH_GIL:
             request.keep(self)
         self.cargo = Cargo(&self.load, <rs_id *>self.ids.data, self.forms.data)
         return request.add_slice(rs_slice(<const uint8_t *>&self.cargo, sizeof(Cargo)))

@@ -283,7 +283,7 @@ cdef extern from "db/effect.h" nogil:
     rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
                             const rs_slice *pairs, size_t fields)
     rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node)
-    rs_status rs_effect_reserve(rs_txn *txn, size_t bytes)
+    rs_status rs_effect_reserve(rs_txn *txn, size_t bytes, size_t lone_bytes)
     rs_status rs_effect_trim(rs_txn *txn, rs_stream *stream, rs_id id)
     rs_status rs_effect_delete(rs_txn *txn, rs_stream *stream, const rs_id *ids, size_t n,
                                bint mark)

@@ -2,7 +2,9 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from rstream._engine.core cimport rs_buf, rs_error, rs_id, rs_slice, rs_status, rs_stream, rs_txn
+from rstream._engine.core cimport (
+    rs_block, rs_buf, rs_error, rs_id, rs_slice, rs_status, rs_stream, rs_txn,
+)
 
 
 cdef extern from "node/load.h" nogil:
@@ -18,9 +20,12 @@ cdef extern from "node/load.h" nogil:
         size_t size
 
     ctypedef struct rs_load:
-        uint64_t count, raw_bytes
+        uint64_t count, raw_bytes, row_count, lone_bytes
         rs_buf drafts, bytes, rows
-        uint32_t row_count
+
+    ctypedef struct rs_load_cursor:
+        const uint8_t *at
+        rs_row row
 
     rs_sealer *rs_sealer_new()
     void rs_sealer_free(rs_sealer *sealer)
@@ -29,11 +34,13 @@ cdef extern from "node/load.h" nogil:
     void rs_load_free(rs_load *load)
     rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields, rs_error *err)
     rs_status rs_load_finish(rs_load *load, rs_error *err)
-    void rs_load_next_row(const uint8_t **at, rs_row *row)
+    rs_load_cursor rs_load_start(const rs_load *load)
+    rs_block *rs_load_next_row(rs_load_cursor *cursor)
 
 
 cdef extern from "db/effect.h" nogil:
     rs_status rs_effect_add_rows(rs_txn *txn, rs_stream *stream, const rs_row *rows, size_t n)
+    rs_status rs_effect_add_lone(rs_txn *txn, rs_stream *stream, rs_id id, rs_block *block)
 
 
 cdef extern from "arrow/import_table.h" nogil:

@@ -87,7 +87,7 @@ cdef class Request:
     cdef int add(self, value) except -1:
         if add_simple(self, <PyObject *>value, False):
             return 0
-        return add_encoded(self, encode(value))
+        return add_frozen(self, freeze(value))
 
     cdef int add_integer(self, int64_t number) except -1:
         cdef uint8_t *text = <uint8_t *>rs_arena_alloc(&self.arena, RS_NUMBER_ROOM)
@@ -100,7 +100,7 @@ cdef class Request:
         cdef Py_ssize_t i
         for i in range(len(items)):
             if not add_simple(self, PyTuple_GET_ITEM(items, i), False):
-                add_encoded(self, encode(items[i]))
+                add_frozen(self, freeze(items[i]))
         return 0
 
     cdef int add_pairs(self, mapping) except -1:
@@ -207,25 +207,32 @@ cdef inline int add_simple_items(Request request, mapping, int what) except -1:
 cdef list items_of(mapping):
     """Encode a mapping's items, which may run code that changes it."""
     cdef list items = list(mapping.items())
-    encoded = [(encode(key), encode(value)) for key, value in items]
+    encoded = [(freeze(key), freeze(value)) for key, value in items]
     if len(mapping) != len(items):
         raise DataError("the dict changed size while it was being read")
     return encoded
 
 
-cdef int add_encoded(Request request, bytes value) except -1:
+cdef int add_frozen(Request request, value) except -1:
     cdef size_t size = len(value)
-    if add_copy(request, <const char *>value, size):
+    cdef const void *data = (<void *>PyBytes_AS_STRING(<PyObject *>value) if type(value) is bytes
+                             else PyUnicode_DATA(<PyObject *>value))
+    if add_copy(request, data, size):
         return 0
     if size <= LARGEST_COPIED:
         raise MemoryError
     request.keep(value)
-    return request.add_slice(rs_slice(<const uint8_t *><const char *>value, size))
+    return request.add_slice(rs_slice(<const uint8_t *>data, size))
+
+
+cdef object freeze(value):
+    """Return an object that cannot change and holds the value's bytes: bytes, or an ASCII str."""
+    if type(value) is bytes or type(value) is str and PyUnicode_IS_COMPACT_ASCII(<PyObject *>value):
+        return within_limit(value, len(value))
+    return encode(value)
 
 
 cdef bytes encode(value):
-    if type(value) is bytes:
-        return within_limit(value, len(value))
     if isinstance(value, str):
         return str.encode(within_limit(value, str.__len__(value)))
     if isinstance(value, (bytes, bytearray, memoryview)):

@@ -155,9 +155,9 @@ static void check_load(const rs_load *load) {
         raw_bytes += drafts[i].raw_bytes;
     }
     CHECK(load->row_count < RS_FEWEST_TO_DRAFT && row + load->row_count == table.rows);
-    rs_row packed = {0};
-    for (at = load->rows.data; row < table.rows; row++) {
-        rs_load_next_row(&at, &packed);
+    for (rs_load_cursor cursor = rs_load_start(load); row < table.rows; row++) {
+        CHECK(!rs_load_next_row(&cursor));
+        rs_row packed = cursor.row;
         rs_slice values[COLUMNS];
         for (uint32_t i = 0; i < rs_names_validate(packed.names); i++)
             values[i] = rs_read_string(&packed.values.data);

@@ -153,7 +153,7 @@ static inline rs_status act_add_node(actor *a) {
     rs_buf node = {0};
     rs_sealer *sealer = rs_sealer_new();
     rs_status status = sealer ? rs_seal(sealer, rows, MOST_IDS, &node, err) : rs_no_memory(err);
-    if (status == RS_OK) status = rs_effect_reserve(a->txn, node.size);
+    if (status == RS_OK) status = rs_effect_reserve(a->txn, node.size, 0);
     if (status == RS_OK) status = rs_effect_add_node(a->txn, a->stream, rs_buf_slice(&node));
     rs_sealer_free(sealer);
     rs_buf_free(&node);

@@ -78,8 +78,17 @@ def test_large_rows_read_back(store):
 @pytest.mark.parametrize("form", ["rows", "columns"])
 @pytest.mark.parametrize(
     "runs",
-    [[(1500, 600)], [(20, 2**20)], [(100, 8000), (3000, 3)], [(900, 3), (100, 8000)]],
-    ids=["many", "heavy", "then-short", "after-short"],
+    [
+        [(1500, 600)],
+        [(20, 2**20)],
+        [(1100, 33_000)],
+        [(100, 8000), (3000, 3)],
+        [(1, 20 * 2**20), (3000, 3)],
+        [(900, 3), (100, 8000)],
+        [(1100, 3), (3, 2**20), (2, 3)],
+        [(1, 40_000), (2, 3)] * 50,
+    ],
+    ids=str,
 )
 def test_long_values_read_back_in_their_order(any_store, form, runs):
     rng = random.Random(0)
@@ -89,13 +98,6 @@ def test_long_values_read_back_in_their_order(any_store, form, runs):
     else:
         any_store.xadd_columns("s", {"v": values})
     assert [fields[b"v"] for _, fields in any_store.xrange("s")] == values
-
-
-def test_long_values_that_shrink_are_compressed_before_they_are_written(any_store):
-    rows = [{"v": b"%d" % n * 50_000} for n in range(10, 50)]
-    any_store.xadd_many("s", rows)
-    assert any_store.memory_usage("s") < 2**20
-    assert [fields[b"v"] for _, fields in any_store.xrange("s")] == [row["v"] for row in rows]
 
 
 def test_no_rows_make_no_stream(store, add):

@@ -71,7 +71,7 @@ static void check_accepted(rs_state *state) {
     if (status == RS_CORRUPT) return; /* a node is decoded only when it is read */
     CHECK_OK(status, &err);
     check_snapshot(state, digest);
-    CHECK_OK(rs_save_seal(state, true, &err), &err);
+    CHECK_OK(rs_save_seal(state, RS_SAVE_TIDILY, &err), &err);
     check_content(state, digest);
     check_timers(state);
 }

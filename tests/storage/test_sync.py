@@ -85,6 +85,13 @@ def test_refusal_keeps_its_message_while_the_state_that_it_tells_of_is_synced(
     assert peer.run("trap.arrivals") == 2  # both journals
 
 
+def test_always_has_nothing_to_sync_of_what_a_checkpoint_holds(lazy, spawn, store_path):
+    reader = spawn(store_path)
+    fill(lazy, NODE_ENTRIES)
+    wait_until(lazy._handle.compact)
+    assert syncs_during(reader, f"assert store.xlen('s') == {NODE_ENTRIES}") == 0
+
+
 @pytest.mark.damages_store
 def test_read_fails_rather_than_show_what_could_not_be_synced(lazy, spawn, store_path):
     reader = spawn(store_path)

@@ -3,17 +3,18 @@
 The rule takes pointers for an argument, so its commands are in no table, and no client can name it.
 """
 
-from libc.stdint cimport UINT64_MAX, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport UINT64_MAX, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from rstream._engine.core cimport (
-    RS_ID_MIN, RS_NODE_ENTRIES, RS_OK, RS_REFUSED, RS_TRY, rs_arena_alloc, rs_effect_add_node,
-    rs_effect_create, rs_effect_reserve, rs_error, rs_fail, rs_id, rs_id_increment, rs_id_less,
-    rs_no_memory, rs_reply_id, rs_retention_admit, rs_slice, rs_status, rs_stream,
+    RS_ID_MIN, RS_NODE_ENTRIES, RS_OK, RS_REFUSED, RS_TRY, rs_arena_alloc, rs_block,
+    rs_effect_add_node, rs_effect_create, rs_effect_reserve, rs_error, rs_fail, rs_id,
+    rs_id_increment, rs_id_less, rs_no_memory, rs_reply_id, rs_retention_admit, rs_slice, rs_status,
+    rs_stream,
 )
 from rstream._engine.load cimport (
-    rs_draft, rs_draft_stamp, rs_effect_add_rows, rs_load, rs_load_next_row, rs_row, rs_sealer,
-    rs_sealer_free, rs_sealer_new,
+    rs_draft, rs_draft_stamp, rs_effect_add_lone, rs_effect_add_rows, rs_load, rs_load_cursor,
+    rs_load_next_row, rs_load_start, rs_row, rs_sealer, rs_sealer_free, rs_sealer_new,
 )
 from rstream._engine.rules.adding cimport ANY_ID, EXACT_ID, IdForm, choose_id, require_ids_left
 from rstream._engine.rules.call cimport Call
@@ -58,7 +59,7 @@ cdef rs_status add_load(Call *call) noexcept nogil:
     RS_TRY(choose_ids(call, stream.last_id if stream != NULL else RS_ID_MIN, &cargo, &supply))
     RS_TRY(rs_retention_admit(call.txn, stream, cargo.load.count, cargo.load.raw_bytes))
     rs_reply_id(call.reply, supply.next)
-    RS_TRY(rs_effect_reserve(call.txn, journal_bytes(&cargo)))
+    RS_TRY(rs_effect_reserve(call.txn, journal_bytes(&cargo), cargo.load.lone_bytes))
     if stream == NULL:
         RS_TRY(rs_effect_create(call.txn, call.argv[1], &stream))
     if cargo.load.drafts.size:
@@ -171,19 +172,28 @@ cdef rs_status add_drafts(Call *call, rs_stream *stream, const rs_load *load,
 
 cdef rs_status add_rows(Call *call, rs_stream *stream, const rs_load *load,
                         IdSupply *supply) noexcept nogil:
-    cdef const rs_id *ids = take_ids(supply, load.row_count)
-    cdef const uint8_t *at = load.rows.data
-    cdef const uint8_t *start = at
+    cdef rs_load_cursor cursor = rs_load_start(load)
+    cdef const uint8_t *start = cursor.at
     cdef rs_row[BATCH_ROWS] batch
-    cdef rs_row row
-    cdef uint32_t i, count = 0
-    row.names = rs_slice(NULL, 0)
-    for i in range(load.row_count):
-        rs_load_next_row(&at, &row)
-        row.id = ids[i]
-        batch[count] = row
-        count += 1
-        if count == BATCH_ROWS or at - start >= BATCH_BYTES or i + 1 == load.row_count:
-            RS_TRY(rs_effect_add_rows(call.txn, stream, batch, count))
-            start, count = at, 0
+    cdef rs_block *lone
+    cdef size_t left, count = 0
+    for left in reversed(range(load.row_count)):
+        lone = rs_load_next_row(&cursor)
+        if lone == NULL:
+            batch[count] = cursor.row
+            count += 1
+        if count and (lone != NULL or count == BATCH_ROWS or cursor.at - start >= BATCH_BYTES
+                      or left == 0):
+            RS_TRY(add_batch(call, stream, batch, count, take_ids(supply, count)))
+            start, count = cursor.at, 0
+        if lone != NULL:
+            RS_TRY(rs_effect_add_lone(call.txn, stream, take_ids(supply, 1)[0], lone))
     return RS_OK
+
+
+cdef inline rs_status add_batch(Call *call, rs_stream *stream, rs_row *rows, size_t count,
+                                const rs_id *ids) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        rows[i].id = ids[i]
+    return rs_effect_add_rows(call.txn, stream, rows, count)
