@@ -191,13 +191,17 @@ static rs_status column_failed(rs_decoder *decoder, cursor *own, rs_error *err) 
     return rs_decoder_failure(decoder, "column", err);
 }
 
-/* Opens the column if need be, and makes its window hold `size` values. */
-static bool make_room(rs_decoder *decoder, cursor *own, uint32_t size) {
-    rs_parser in = rs_parse(own->is_open ? (rs_slice){0} : own->bytes);
-    if (!own->is_open) rs_column_open(&in, decoder, own->count, &own->column);
-    if (in.failed || rs_parser_left(&in)) return false;
-    own->is_open = true;
+static bool open_column(rs_decoder *decoder, cursor *own) {
+    if (own->is_open) return true;
+    rs_parser in = rs_parse(own->bytes);
+    rs_column_open(&in, decoder, own->count, &own->column);
+    return own->is_open = !in.failed && !rs_parser_left(&in);
+}
 
+/* Makes the column's window hold `size` values. */
+static bool make_room(rs_decoder *decoder, cursor *own, uint32_t size) {
+    if (!open_column(decoder, own)) return false;
+    rs_parser in = {0};
     uint32_t capacity = size > NARROW_WINDOW ? RS_STRIP : size > 1 ? NARROW_WINDOW : 1;
     const rs_column *inner = own->column.inner;
     if (capacity == RS_STRIP && inner && inner->kind != RS_COLUMN_TEXT)
@@ -395,11 +399,10 @@ rs_status rs_unpacker_holders(rs_unpacker *unpacker, uint32_t column, uint16_t *
     return RS_OK;
 }
 
-rs_status rs_unpacker_column(rs_unpacker *unpacker, uint32_t column, rs_column *out,
+rs_status rs_unpacker_column(rs_unpacker *unpacker, uint32_t column, rs_column **out,
                              rs_error *err) {
-    const cursor *own = &unpacker->cursors[column];
-    rs_parser in = rs_parse(own->bytes);
-    rs_column_open(&in, &unpacker->decoder, own->count, out);
-    if (!in.failed && !rs_parser_left(&in)) return RS_OK;
-    return rs_decoder_failure(&unpacker->decoder, "column", err);
+    cursor *own = &unpacker->cursors[column];
+    if (!open_column(&unpacker->decoder, own)) return column_failed(&unpacker->decoder, own, err);
+    *out = &own->column;
+    return RS_OK;
 }

@@ -23,8 +23,8 @@ RS_MUST_CHECK rs_status rs_unpacker_names(rs_unpacker *unpacker, uint32_t index,
 RS_MUST_CHECK rs_status rs_unpacker_holders(rs_unpacker *unpacker, uint32_t column,
                                             uint16_t *holders, uint32_t *count, rs_error *err);
 
-/* Opens a column. Its text counts against the decoder's allowance, so open each only once. */
-RS_MUST_CHECK rs_status rs_unpacker_column(rs_unpacker *unpacker, uint32_t column, rs_column *out,
+/* The column keeps what is decoded of it, for later reads by column or by entry. */
+RS_MUST_CHECK rs_status rs_unpacker_column(rs_unpacker *unpacker, uint32_t column, rs_column **out,
                                            rs_error *err);
 
 #endif

@@ -3,7 +3,9 @@
 #include "columns/times.h"
 
 void *rs_cells_alloc(const rs_cells *values, size_t size) {
-    return rs_decoder_alloc(values->decoder, &(rs_parser){0}, size);
+    void *memory = rs_arena_alloc(values->scratch, size);
+    if (!memory) values->decoder->out_of_memory = true;
+    return memory;
 }
 
 void rs_cells_gather(const rs_cells *values, const rs_ints *ints, int64_t *out) {

@@ -24,15 +24,18 @@ typedef struct {
     rs_decoder *decoder;
     rs_column *column;
     rs_subset which;
+    rs_arena *scratch; /* for what is made of this reading alone */
 } rs_cells;
 
 /* All the distinct values of a dictionary, or all the odd values among numbers. */
 static inline rs_cells rs_cells_inner(const rs_cells *values) {
-    return (rs_cells){
-        values->decoder, values->column->inner, {.count = values->column->string_count}};
+    return (rs_cells){values->decoder,
+                      values->column->inner,
+                      {.count = values->column->string_count},
+                      values->scratch};
 }
 
-/* Memory that lasts as long as the column, or NULL. */
+/* Scratch memory, or NULL. */
 RS_MUST_CHECK void *rs_cells_alloc(const rs_cells *values, size_t size);
 
 /* Their numbers in one of the column's sequences. */
@@ -49,7 +52,7 @@ typedef struct {
 
 bool rs_cells_next_odd(const rs_cells *values, rs_odd_walk *walk);
 
-/* The texts last as long as the column. */
+/* The texts last as long as the column and the scratch memory. */
 RS_MUST_CHECK bool rs_cells_texts(const rs_cells *values, rs_slice *out);
 
 /* Marks in `unfit` those that the type cannot hold. Their words mean nothing. */

@@ -3,13 +3,12 @@
 #include "codec/unpack.h"
 #include "node/reader.h"
 
-enum { OPENS_BETWEEN_CHECKS = 2048 };
+enum { OPENS_BETWEEN_CHECKS = 2048, SHORT_SCAN = 4 };
 
 typedef struct {
     rs_slice name;
     bool ready;
     rs_field field;
-    rs_column column;
 } slot;
 
 struct rs_scanner {
@@ -19,8 +18,10 @@ struct rs_scanner {
     uint32_t slot_count;
     rs_entry *rows; /* NULL if the node is read in place */
 
-    rs_unpacker *unpacker; /* its decoder owns all that is made from a node of either form */
     rs_reader reader;
+    rs_unpacker *unpacker; /* the reader's, if the node is sealed */
+    rs_decoder sorted;     /* stands in for its decoder if the node is not read in place */
+    rs_arena scratch;
     rs_interner names;
     int (*should_stop)(void);
     uint64_t opens;
@@ -29,24 +30,20 @@ struct rs_scanner {
 
 rs_scanner *rs_scanner_new(int (*should_stop)(void)) {
     rs_scanner *scanner = rs_calloc(1, sizeof *scanner);
-    if (!scanner) return NULL;
-    scanner->should_stop = should_stop;
-    scanner->unpacker = rs_unpacker_new();
-    if (scanner->unpacker) return scanner;
-    rs_free(scanner);
-    return NULL;
+    if (scanner) scanner->should_stop = should_stop;
+    return scanner;
 }
 
 void rs_scanner_free(rs_scanner *scanner) {
     if (!scanner) return;
-    rs_unpacker_free(scanner->unpacker);
+    rs_arena_free(&scanner->scratch);
     rs_reader_close(&scanner->reader);
     rs_interner_free(&scanner->names);
     rs_free(scanner);
 }
 
 static void *allocate(rs_scanner *scanner, size_t count, size_t size) {
-    return rs_arena_alloc(&rs_unpacker_decoder(scanner->unpacker)->arena, count * size);
+    return rs_arena_alloc(&scanner->scratch, count * size);
 }
 
 static rs_status blame(const rs_scanner *scanner, rs_status status, rs_error *err) {
@@ -54,7 +51,7 @@ static rs_status blame(const rs_scanner *scanner, rs_status status, rs_error *er
 }
 
 rs_status rs_scanner_failure(rs_scanner *scanner, rs_error *err) {
-    rs_decoder *decoder = rs_unpacker_decoder(scanner->unpacker);
+    rs_decoder *decoder = scanner->rows ? &scanner->sorted : rs_unpacker_decoder(scanner->unpacker);
     return blame(scanner, rs_decoder_failure(decoder, "column", err), err);
 }
 
@@ -126,6 +123,7 @@ typedef struct {
     uint32_t room, count;
     uint16_t *rows;
     rs_slice *values;
+    rs_column column;
 } pile;
 
 static pile *make_piles(rs_scanner *scanner, const uint32_t *const *numbers) {
@@ -159,13 +157,13 @@ static rs_status sort_into_columns(rs_scanner *scanner, rs_error *err) {
             own->values[own->count - 1] = entry.values[i];
         }
     }
-    rs_decoder *decoder = rs_unpacker_decoder(scanner->unpacker);
     for (uint32_t i = 0; i < scanner->slot_count; i++) {
         slot *own = &scanner->slots[i];
         uint32_t count = piles[i].count;
-        own->column = (rs_column){RS_COLUMN_TEXT, count, .strings = piles[i].values};
+        piles[i].column = (rs_column){RS_COLUMN_TEXT, count, .strings = piles[i].values};
         own->field.rows = (rs_subset){.count = count, .list = piles[i].rows};
-        own->field.values = (rs_cells){decoder, &own->column, {.count = count}};
+        own->field.values =
+            (rs_cells){&scanner->sorted, &piles[i].column, {.count = count}, &scanner->scratch};
         own->ready = true;
     }
     return RS_OK;
@@ -174,8 +172,12 @@ static rs_status sort_into_columns(rs_scanner *scanner, rs_error *err) {
 /* ---- Reading in place ---- */
 
 static rs_status open_sealed(rs_scanner *scanner, rs_block *block, rs_error *err) {
-    RS_TRY(rs_block_verify(block, err));
-    RS_TRY(blame(scanner, rs_unpacker_open(scanner->unpacker, block->sealed.bytes, err), err));
+    /* In a long scan, entries picked from the middle of a node are no sign of reading at random. */
+    const rs_subset entries = scanner->entries;
+    uint32_t first = scanner->opens <= SHORT_SCAN ? rs_subset_at(entries, 0) : 0;
+    RS_TRY(rs_reader_enter(&scanner->reader, block, first, err));
+    scanner->reader.node->latest = rs_subset_at(entries, entries.count - 1);
+    scanner->unpacker = scanner->reader.node->unpacker;
     uint32_t columns = rs_unpacker_column_count(scanner->unpacker);
     if (!rs_interner_reset(&scanner->names, columns)) return rs_no_memory(err);
     for (uint32_t i = 0; i < columns; i++)
@@ -221,11 +223,13 @@ static rs_status open_field(rs_scanner *scanner, uint32_t number, rs_error *err)
     RS_TRY(rs_unpacker_holders(unpacker, number, holders, &count, err));
 
     own->field.rows = (rs_subset){.count = scanner->entries.count};
-    own->field.values = (rs_cells){rs_unpacker_decoder(unpacker), &own->column, scanner->entries};
+    own->field.values =
+        (rs_cells){rs_unpacker_decoder(unpacker), NULL, scanner->entries, &scanner->scratch};
     if (count < rs_unpacker_envelope(unpacker)->info.count &&
         !match_holders(scanner, holders, count, &own->field))
         return rs_no_memory(err);
-    if (own->field.rows.count) RS_TRY(rs_unpacker_column(unpacker, number, &own->column, err));
+    if (own->field.rows.count)
+        RS_TRY(rs_unpacker_column(unpacker, number, &own->field.values.column, err));
     own->ready = true;
     return RS_OK;
 }
@@ -274,12 +278,12 @@ rs_status rs_scanner_open(rs_scanner *scanner, const rs_pick *pick, rs_error *er
         scanner->should_stop())
         return RS_BUSY;
     scanner->pick = pick;
+    rs_arena_reset(&scanner->scratch);
     scanner->slot_count = 0;
     scanner->rows = NULL;
     scanner->entries = pick->block ? list_entries(pick, scanner->indexes) : (rs_subset){.count = 1};
     if (!pick->block) return RS_OK;
     if (pick->block->is_sealed) return open_sealed(scanner, pick->block, err);
-    rs_decoder_reset(rs_unpacker_decoder(scanner->unpacker), 0);
     return sort_into_columns(scanner, err);
 }
 

@@ -13,7 +13,7 @@ static rs_status read_row(rs_reader *reader, const rs_rows *rows, uint32_t index
     return RS_OK;
 }
 
-static rs_status open_block(rs_reader *reader, rs_block *block, uint32_t index, rs_error *err) {
+rs_status rs_reader_enter(rs_reader *reader, rs_block *block, uint32_t index, rs_error *err) {
     rs_reader_rest(reader);
     RS_TRY(rs_block_verify(block, err));
     RS_TRY(rs_block_blame(block, rs_shelf_take(block, index, &reader->node, err), err));
@@ -24,7 +24,7 @@ static rs_status open_block(rs_reader *reader, rs_block *block, uint32_t index, 
 rs_status rs_reader_entry(rs_reader *reader, rs_block *block, uint32_t index, rs_entry *out,
                           rs_error *err) {
     if (!block->is_sealed) return read_row(reader, &block->rows, index, out, err);
-    if (reader->block != block) RS_TRY(open_block(reader, block, index, err));
+    if (reader->block != block) RS_TRY(rs_reader_enter(reader, block, index, err));
     reader->node->latest = index;
     rs_status status = rs_unpacker_entry(reader->node->unpacker, index, out, err);
     return RS_LIKELY(status == RS_OK) ? RS_OK : rs_block_blame(block, status, err);

@@ -15,6 +15,10 @@ typedef struct rs_reader {
 RS_MUST_CHECK rs_status rs_reader_entry(rs_reader *reader, rs_block *block, uint32_t index,
                                         rs_entry *out, rs_error *err);
 
+/* Turns to a sealed block without reading an entry, for a caller that uses `node` itself. */
+RS_MUST_CHECK rs_status rs_reader_enter(rs_reader *reader, rs_block *block, uint32_t index,
+                                        rs_error *err);
+
 /* Lets go of the sealed block, if there is one, for other readers to go on in it. */
 void rs_reader_rest(rs_reader *reader);
 void rs_reader_close(rs_reader *reader); /* leaves it as new */

@@ -71,9 +71,9 @@ static void note_node(const rs_node *node) {
         uint32_t count;
         MUST(rs_unpacker_holders(unpacker, i, holders, &count, &err));
         seen.several_shapes |= count < ids->count;
-        rs_column column;
+        rs_column *column;
         MUST(rs_unpacker_column(unpacker, i, &column, &err));
-        note_column(&column, rs_unpacker_decoder(unpacker), false);
+        note_column(column, rs_unpacker_decoder(unpacker), false);
     }
     rs_unpacker_free(unpacker);
 }
