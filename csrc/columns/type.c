@@ -104,7 +104,13 @@ bool rs_word_from_text(rs_reading as, rs_slice text, int64_t *word) {
 bool rs_is_ascii(rs_slice text) {
     if (text.size < 8) return !(rs_load_up_to_8(text.data, text.size) & RS_EACH_BYTE(0x80));
     uint64_t bits = rs_load64(text.data + text.size - 8);
-    for (size_t word = 0; word < text.size / 8; word++) bits |= rs_load64(text.data + 8 * word);
+    enum { LANES = 8 }; /* which do not wait for each other */
+    uint64_t lanes[LANES] = {0};
+    size_t word = 0, words = text.size / 8;
+    for (; word + LANES <= words; word += LANES)
+        for (size_t i = 0; i < LANES; i++) lanes[i] |= rs_load64(text.data + 8 * (word + i));
+    for (size_t i = 0; i < LANES; i++) bits |= lanes[i];
+    for (; word < words; word++) bits |= rs_load64(text.data + 8 * word);
     return !(bits & RS_EACH_BYTE(0x80));
 }
 

@@ -7,7 +7,8 @@
 enum {
     PASSING_NODES = 4,
     LASTING_BYTES = 32 << 20,
-    LARGEST_KEPT = 4 << 20,
+    LARGEST_PASSING = 4 << 20,
+    LARGEST_LASTING = LASTING_BYTES / 2,
 };
 
 /* In the order of use. */
@@ -101,8 +102,9 @@ void rs_shelf_put_back(rs_open_node *node) {
     node->bytes = rs_unpacker_memory(node->unpacker);
     bool left_inside = node->latest && node->latest + 1 < node->block->sealed.info.count;
     node->lasting = node->entered_inside && left_inside && rs_unpacker_is_costly(node->unpacker);
+    size_t largest = node->lasting ? LARGEST_LASTING : LARGEST_PASSING;
     lock();
-    if (node->bytes <= LARGEST_KEPT && !node->block->sealed.shelved) {
+    if (node->bytes <= largest && !node->block->sealed.shelved) {
         add(node);
         node = detach(surplus());
     }
