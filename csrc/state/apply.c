@@ -215,8 +215,8 @@ static rs_status add(applier *a) {
     rs_row row = {.id = rs_get_new_id(&in, a->focus->stream->last_id),
                   .names = rs_buf_slice(&a->focus->names)};
     row.values = get_values(&in, a->focus->fields);
-    a->in = in;
-    return in.failed ? RS_OK : append(a, &row);
+    a->in.next = in.next;
+    return in.failed ? malformed(a) : append(a, &row);
 }
 
 rs_status rs_apply_lone(rs_state *state, rs_block *block, rs_error *err) {

@@ -12,7 +12,7 @@ enum {
 
 /* The slot on which readers of one stream wait, from rs_name_hash() of its key. */
 static inline unsigned rs_wake_slot(uint64_t hash) {
-    return 1 + (unsigned)(hash % (RS_WAKE_SLOTS - 1));
+    return 1 + (unsigned)((uint32_t)hash * (uint64_t)(RS_WAKE_SLOTS - 1) >> 32);
 }
 
 /* Every write fills and empties one, so that takes time only for the slots that are in it. */
