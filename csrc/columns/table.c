@@ -18,11 +18,9 @@ rs_table_field *rs_table_add(rs_table *table, rs_slice name) {
 }
 
 void rs_table_free(rs_table *table) {
-    for (size_t i = 0; i < rs_table_width(table); i++) {
+    for (size_t i = 0; i < rs_table_width(table); i++)
         rs_vector_release(rs_table_at(table, i)->vector);
-        rs_names_delete(&table->by_name, &rs_table_at(table, i)->name);
-    }
-    rs_radix_clear(&table->by_name, NULL, NULL);
+    rs_names_clear(&table->by_name, NULL, NULL);
     rs_buf_free(&table->fields);
     rs_vector_release(table->ms);
     rs_vector_release(table->seq);
