@@ -27,10 +27,15 @@ THREADS = 8
 
 def scenes(dataset: Dataset, size: int) -> Iterator[Scene]:
     events = dataset.load(size)
-    yield Scene(
-        lambda client: run_all(client, "xadd", ((ORIGINAL, event) for event in events)),
-        list(_cases(events[0], size)),
-    )
+
+    def fill(client: Any) -> None:
+        run_all(client, "xadd", ((ORIGINAL, event) for event in events))
+
+    yield Scene(fill, list(_cases(events[0], size)))
+    # Apart from the writes above, whose journal an open would replay: more, the more rounds.
+    visits = [()] * call_count(size, 1000)
+    needs = Needs.RESULTS | Needs.FILES
+    yield Scene(fill, [Case("close", "after open and xlen", visits, needs=needs, script=_visit)])
 
 
 def _cases(event: Event, size: int) -> Iterator[Case]:
@@ -75,9 +80,6 @@ def _cases(event: Event, size: int) -> Iterator[Case]:
         bare=_copy_bytes,
         stand_in=lambda side: side.client.save(),
         instead="SAVE",
-    )
-    yield Case(
-        "close", "after open and xlen", [()] * call_count(size, 1000), needs=files, script=_visit
     )
 
 
