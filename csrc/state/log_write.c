@@ -117,10 +117,6 @@ rs_status rs_log_count_bytes(rs_log *log, bool count, rs_error *err) {
     return RS_OK;
 }
 
-static bool is_mostly_live(const rs_node *node) {
-    return node->live.count * 2u > node->block->rows.count;
-}
-
 static bool tail_takes(const rs_node *tail, const rs_row *row) {
     if (!tail || !tail->open) return false;
     const rs_rows *rows = &tail->block->rows;
@@ -130,7 +126,7 @@ static bool tail_takes(const rs_node *tail, const rs_row *row) {
     size_t needed = rs_rows_needed(rows, row);
     if (RS_LIKELY(needed <= rows->capacity)) return true;
     return needed <= rs_node_bytes(rs_row_fields(row)) &&
-           (rows->capacity < SETTLED_SIZE || is_mostly_live(tail));
+           (rows->capacity < SETTLED_SIZE || tail->live.count * 2u > rows->count);
 }
 
 static bool grow_tail(rs_node *tail, const rs_row *row, size_t needed) {
@@ -145,16 +141,9 @@ static bool grow_tail(rs_node *tail, const rs_row *row, size_t needed) {
     return true;
 }
 
-/* A stream that fills nodes faster than they are sealed is spared the doubling. */
-static size_t starting_size(const rs_node *previous) {
-    if (!previous) return FIRST_SIZE;
-    const rs_block *block = previous->block;
-    bool is_a_guide = !block->is_sealed && block->rows.count > 1 && is_mostly_live(previous);
-    return RS_MAX(is_a_guide ? RS_MIN(block->rows.capacity, RS_NODE_BYTES) : 0, SETTLED_SIZE);
-}
-
 static rs_node *open_tail(rs_log *log, const rs_row *row) {
-    size_t needed = rs_rows_needed(&(rs_rows){0}, row), size = starting_size(log->tail);
+    size_t needed = rs_rows_needed(&(rs_rows){0}, row),
+           size = log->tail ? SETTLED_SIZE : FIRST_SIZE;
     rs_node *tail =
         link_node(log, rs_block_new_rows(RS_MAX(needed, size)), &(rs_live){.first = row->id});
     if (tail) tail->open = true;
