@@ -90,13 +90,12 @@ static void put_names(rs_buf *out, const rs_slice *pairs, size_t fields) {
 
 /* Adds to the stream that the records so far bring into focus, with the row's names. */
 static rs_status finish_lone(rs_txn *txn, rs_id id, rs_block *block) {
-    enum { ADD_ROOM = 1 + 2 * RS_VARINT_MAX };
     rs_buf *out = &txn->frame;
     rs_slice values = rs_rows_get(&block->rows, 0).values;
-    if (txn->disk && txn->writer) RS_TRY(make_room(txn, ADD_ROOM + values.size, true));
+    if (txn->disk && txn->writer) RS_TRY(make_room(txn, RS_ADD_ROOM + values.size, true));
     RS_TRY(finish(txn, true));
     if (txn->disk) {
-        uint8_t *to = rs_buf_reserve(out, ADD_ROOM);
+        uint8_t *to = rs_buf_reserve(out, RS_ADD_ROOM);
         rs_insert *insert = to ? rs_buf_extend(&txn->inserts, sizeof *insert) : NULL;
         if (!insert) return rs_no_memory(txn->err);
         to = rs_write_add(to, RS_ADD, txn->state->focus.stream->last_id, id);
@@ -149,32 +148,32 @@ rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
     return status;
 }
 
-static rs_slice names_now(const rs_txn *txn) {
+/* Starts an effect that adds a row with these packed names. */
+static inline rs_buf *begin_row(rs_txn *txn, const rs_stream *stream, rs_slice names) {
     const rs_focus *focus = &txn->state->focus;
-    return focus->fields ? rs_buf_slice(&focus->names) : (rs_slice){0};
+    rs_buf *out = begin(txn, stream, NULL, NULL);
+    if (!focus->fields || !rs_slice_equal(names, rs_buf_slice(&focus->names)))
+        rs_record_text(out, RS_USE_NAMES, names);
+    return out;
 }
 
 rs_status rs_effect_add_lone(rs_txn *txn, rs_stream *stream, rs_id id, rs_block *block) {
-    rs_buf *out = begin(txn, stream, NULL, NULL);
-    rs_slice names = rs_rows_get(&block->rows, 0).names;
-    if (!rs_slice_equal(names, names_now(txn))) rs_record_text(out, RS_USE_NAMES, names);
+    begin_row(txn, stream, rs_rows_get(&block->rows, 0).names);
     return finish_lone(txn, id, block);
 }
 
-rs_status rs_effect_add_rows(rs_txn *txn, rs_stream *stream, const rs_row *rows, size_t n) {
-    rs_buf *out = begin(txn, stream, NULL, NULL);
-    rs_slice names = names_now(txn);
-    rs_id last = stream->last_id;
-    for (const rs_row *row = rows; row < rows + n; last = row++->id) {
-        if (row->names.data != names.data && !rs_slice_equal(row->names, names))
-            rs_record_text(out, RS_USE_NAMES, row->names);
-        names = row->names;
-        uint8_t *to = rs_buf_reserve(out, row->values.size + 3 * RS_VARINT_MAX);
+rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row) {
+    rs_buf *out = begin_row(txn, stream, row->names);
+    if (!txn->changed || out->size > txn->applied || out->failed) RS_TRY(finish(txn, true));
+    if (txn->disk) {
+        uint8_t *to = rs_buf_reserve(out, RS_ADD_ROOM + row->values.size);
         if (!to) return rs_no_memory(txn->err);
-        to = rs_write_add(to, RS_ADD, last, row->id);
-        out->size = (size_t)(rs_copy(to, row->values.data, row->values.size) - out->data);
+        to = rs_write_add(to, RS_ADD, stream->last_id, row->id);
+        txn->applied = out->size =
+            (size_t)(rs_copy(to, row->values.data, row->values.size) - out->data);
+        RS_TRY(make_room(txn, 0, true));
     }
-    return finish(txn, true);
+    return rs_apply_row(txn->state, row, txn->err);
 }
 
 rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node) {
@@ -306,7 +305,7 @@ rs_status rs_effect_delay(rs_txn *txn, rs_stream *stream, int64_t due, const rs_
 }
 
 rs_status rs_effect_admit_delayed(rs_txn *txn, rs_stream *stream, rs_id id) {
-    uint8_t record[1 + 2 * RS_VARINT_MAX];
+    uint8_t record[RS_ADD_ROOM];
     uint8_t *end = rs_write_add(record, RS_ADMIT_DELAYED, stream->last_id, id);
     rs_put_bytes(begin(txn, stream, NULL, NULL), record, (size_t)(end - record));
     return finish(txn, false);

@@ -85,8 +85,7 @@ RS_INLINE rs_status enter(rs_db *db, bool writes, manner how, rs_error *err) {
                        "change, and its content is lost");
     rs_txn *txn = &db->txn;
     txn->state = db->disk ? db->disk->replica.state : db->memory;
-    txn->state->woken.used =
-        0; /* the writers of the frames that we caught up with did the waking */
+    txn->state->woken.used = 0; /* the frames that we caught up with have had their waking */
     txn->err = err;
     txn->now = 0;
     txn->writer = writes || !db->disk;

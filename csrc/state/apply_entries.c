@@ -35,6 +35,10 @@ rs_status rs_on_add(applier *a) {
     return in.failed ? malformed(a) : append(a, &row);
 }
 
+rs_status rs_apply_row(rs_state *state, const rs_row *row, rs_error *err) {
+    return append(&(applier){.state = state, .focus = &state->focus, .err = err}, row);
+}
+
 rs_status rs_apply_lone(rs_state *state, rs_block *block, rs_error *err) {
     applier a = {.state = state, .focus = &state->focus, .err = err};
     rs_id id = rs_rows_id(&block->rows, 0);

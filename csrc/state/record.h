@@ -74,7 +74,9 @@ static inline rs_id rs_get_id(rs_parser *in) {
 
 void rs_put_ids(rs_buf *out, const rs_stream *stream, const rs_id *ids, size_t n);
 
-/* The start of RS_ADD or RS_ADMIT_DELAYED, into room for 1 + 2 * RS_VARINT_MAX bytes. */
+enum { RS_ADD_ROOM = 1 + 2 * RS_VARINT_MAX };
+
+/* The start of RS_ADD or RS_ADMIT_DELAYED, into that much room. */
 static inline uint8_t *rs_write_add(uint8_t *to, rs_record_type type, rs_id last, rs_id id) {
     *to = (uint8_t)type;
     to = rs_write_varint(to + 1, id.ms - last.ms);

@@ -24,7 +24,6 @@ cdef extern from "node/load.h" nogil:
         rs_buf drafts, bytes, rows
 
     ctypedef struct rs_load_cursor:
-        const uint8_t *at
         rs_row row
 
     rs_sealer *rs_sealer_new()
@@ -39,7 +38,7 @@ cdef extern from "node/load.h" nogil:
 
 
 cdef extern from "db/effect.h" nogil:
-    rs_status rs_effect_add_rows(rs_txn *txn, rs_stream *stream, const rs_row *rows, size_t n)
+    rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row)
     rs_status rs_effect_add_lone(rs_txn *txn, rs_stream *stream, rs_id id, rs_block *block)
 
 

@@ -13,8 +13,8 @@ from rstream._engine.core cimport (
     rs_stream,
 )
 from rstream._engine.load cimport (
-    rs_draft, rs_draft_stamp, rs_effect_add_lone, rs_effect_add_rows, rs_load, rs_load_cursor,
-    rs_load_next_row, rs_load_start, rs_row, rs_sealer, rs_sealer_free, rs_sealer_new,
+    rs_draft, rs_draft_stamp, rs_effect_add_lone, rs_effect_add_row, rs_load, rs_load_cursor,
+    rs_load_next_row, rs_load_start, rs_sealer, rs_sealer_free, rs_sealer_new,
 )
 from rstream._engine.rules.adding cimport ANY_ID, EXACT_ID, IdForm, choose_id, require_ids_left
 from rstream._engine.rules.call cimport Call
@@ -30,11 +30,6 @@ from rstream._engine.rules.trimming cimport (
 cdef enum:
     BYTES_PER_NODE = 128
     BYTES_PER_ID = 4  # of a row, or of an entry whose ID is not generated
-
-# Rows are written, then applied, so many at a time: few enough to stay in the processor's cache.
-cdef enum:
-    BATCH_ROWS = 64
-    BATCH_BYTES = 16 << 10
 
 
 # Hands out the IDs of a load's entries, in their order.
@@ -137,7 +132,7 @@ cdef void count_ids_from(rs_id *next, rs_id *ids, size_t count) noexcept nogil:
     next[0] = id
 
 
-cdef const rs_id *take_ids(IdSupply *supply, size_t count) noexcept nogil:
+cdef inline const rs_id *take_ids(IdSupply *supply, size_t count) noexcept nogil:
     if supply.given == NULL:
         count_ids_from(&supply.next, supply.room, count)
         return supply.room
@@ -173,27 +168,11 @@ cdef rs_status add_drafts(Call *call, rs_stream *stream, const rs_load *load,
 cdef rs_status add_rows(Call *call, rs_stream *stream, const rs_load *load,
                         IdSupply *supply) noexcept nogil:
     cdef rs_load_cursor cursor = rs_load_start(load)
-    cdef const uint8_t *start = cursor.at
-    cdef rs_row[BATCH_ROWS] batch
     cdef rs_block *lone
-    cdef size_t left, count = 0
-    for left in reversed(range(load.row_count)):
+    cdef uint64_t _
+    for _ in range(load.row_count):
         lone = rs_load_next_row(&cursor)
-        if lone == NULL:
-            batch[count] = cursor.row
-            count += 1
-        if count and (lone != NULL or count == BATCH_ROWS or cursor.at - start >= BATCH_BYTES
-                      or left == 0):
-            RS_TRY(add_batch(call, stream, batch, count, take_ids(supply, count)))
-            start, count = cursor.at, 0
-        if lone != NULL:
-            RS_TRY(rs_effect_add_lone(call.txn, stream, take_ids(supply, 1)[0], lone))
+        cursor.row.id = take_ids(supply, 1)[0]
+        RS_TRY(rs_effect_add_row(call.txn, stream, &cursor.row) if lone == NULL
+               else rs_effect_add_lone(call.txn, stream, cursor.row.id, lone))
     return RS_OK
-
-
-cdef inline rs_status add_batch(Call *call, rs_stream *stream, rs_row *rows, size_t count,
-                                const rs_id *ids) noexcept nogil:
-    cdef size_t i
-    for i in range(count):
-        rows[i].id = ids[i]
-    return rs_effect_add_rows(call.txn, stream, rows, count)
