@@ -162,7 +162,7 @@ rs_status rs_effect_add_lone(rs_txn *txn, rs_stream *stream, rs_id id, rs_block 
     return finish_lone(txn, id, block);
 }
 
-rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row) {
+rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row, size_t following) {
     rs_buf *out = begin_row(txn, stream, row->names);
     if (!txn->changed || out->size > txn->applied || out->failed) RS_TRY(finish(txn, true));
     if (txn->disk) {
@@ -173,7 +173,7 @@ rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row) {
             (size_t)(rs_copy(to, row->values.data, row->values.size) - out->data);
         RS_TRY(make_room(txn, 0, true));
     }
-    return rs_apply_row(txn->state, row, txn->err);
+    return rs_apply_row(txn->state, row, following, txn->err);
 }
 
 rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node) {

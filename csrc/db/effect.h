@@ -54,8 +54,10 @@ RS_MUST_CHECK rs_status rs_effect_expire(rs_txn *txn, rs_stream *stream, int64_t
  * Sets last-generated-id and raises entries-added. RS_INVALID past the limits in entry.h. */
 RS_MUST_CHECK rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
                                       const rs_slice *pairs, size_t fields);
-/* The same for a valid row, packed already, and a stream that exists. */
-RS_MUST_CHECK rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row);
+/* The same for a valid row, packed already, and a stream that exists. About `following` bytes of
+ * rows come after it. */
+RS_MUST_CHECK rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row,
+                                          size_t following);
 /* The same for a lone node (see rows.h) that no log has. */
 RS_MUST_CHECK rs_status rs_effect_add_lone(rs_txn *txn, rs_stream *stream, rs_id id,
                                            rs_block *block);

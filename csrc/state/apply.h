@@ -28,8 +28,9 @@ RS_MUST_CHECK rs_status rs_apply_one(rs_state *state, rs_parser *in, const rs_se
                                      rs_error *err);
 
 /* What RS_ADD does once its record is read, for a writer that has the row at hand: packed, or in a
- * lone node (see rows.h). Its names are in focus. */
-RS_MUST_CHECK rs_status rs_apply_row(rs_state *state, const rs_row *row, rs_error *err);
+ * lone node (see rows.h). Its names are in focus. For `following`, see rs_log_append(). */
+RS_MUST_CHECK rs_status rs_apply_row(rs_state *state, const rs_row *row, size_t following,
+                                     rs_error *err);
 RS_MUST_CHECK rs_status rs_apply_lone(rs_state *state, rs_block *block, rs_error *err);
 
 /* What RS_COPY does, for a key that is not in use. The source may belong to another state. */

@@ -21,8 +21,8 @@ RS_INLINE rs_slice get_values(rs_parser *in, uint32_t fields) {
     return (rs_slice){start, size};
 }
 
-RS_INLINE rs_status append(applier *a, const rs_row *row) {
-    if (!rs_log_append(&a->focus->stream->log, row)) return rs_no_memory(a->err);
+RS_INLINE rs_status append(applier *a, const rs_row *row, size_t following) {
+    if (!rs_log_append(&a->focus->stream->log, row, following)) return rs_no_memory(a->err);
     return count_additions(a, row->id, 1);
 }
 
@@ -32,11 +32,11 @@ rs_status rs_on_add(applier *a) {
                   .names = rs_buf_slice(&a->focus->names)};
     row.values = get_values(&in, a->focus->fields);
     a->in.next = in.next;
-    return in.failed ? malformed(a) : append(a, &row);
+    return in.failed ? malformed(a) : append(a, &row, 0);
 }
 
-rs_status rs_apply_row(rs_state *state, const rs_row *row, rs_error *err) {
-    return append(&(applier){.state = state, .focus = &state->focus, .err = err}, row);
+rs_status rs_apply_row(rs_state *state, const rs_row *row, size_t following, rs_error *err) {
+    return append(&(applier){.state = state, .focus = &state->focus, .err = err}, row, following);
 }
 
 rs_status rs_apply_lone(rs_state *state, rs_block *block, rs_error *err) {
@@ -145,7 +145,7 @@ rs_status rs_on_admit_delayed(applier *a) {
     rs_id id = rs_get_new_id(&a->in, stream->last_id);
     if (!entry || a->in.failed) return malformed(a);
     rs_row row = rs_delayed_row(entry, id);
-    RS_TRY(append(a, &row));
+    RS_TRY(append(a, &row, 0));
     a->state->nodes.freed_bytes += row.names.size + row.values.size;
     rs_delays_remove(&stream->delays, entry);
     return recount_and_reschedule(a);

@@ -136,8 +136,9 @@ RS_MUST_CHECK rs_status rs_log_entry(rs_log *log, const rs_place *place, rs_entr
 
 /* ---- Changing: for apply. A failure changes nothing. ---- */
 
-/* The row's ID is above every ID that the log has. */
-RS_MUST_CHECK bool rs_log_append(rs_log *log, const rs_row *row);
+/* The row's ID is above every ID that the log has. If rows of about `following` bytes are known to
+ * come next, a node grows for them all at once. */
+RS_MUST_CHECK bool rs_log_append(rs_log *log, const rs_row *row, size_t following);
 /* Adds a closed node whose live IDs are likewise. Retains the block and copies the tombstones. */
 RS_MUST_CHECK bool rs_log_append_node(rs_log *log, rs_block *block, const rs_live *live);
 /* Fills an empty log with another's entries, sharing their blocks. A failure leaves a part. */

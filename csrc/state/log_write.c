@@ -129,10 +129,10 @@ static bool tail_takes(const rs_node *tail, const rs_row *row) {
            (rows->capacity < SETTLED_SIZE || tail->live.count * 2u > rows->count);
 }
 
-static bool grow_tail(rs_node *tail, const rs_row *row, size_t needed) {
-    size_t doubled =
-        RS_MIN(2 * (size_t)tail->block->rows.capacity, rs_node_bytes(rs_row_fields(row)));
-    rs_block *block = rs_block_new_rows(RS_MAX(needed, doubled));
+static bool grow_tail(rs_node *tail, const rs_row *row, size_t needed, size_t following) {
+    size_t wanted = RS_MAX(2 * (size_t)tail->block->rows.capacity, needed + following);
+    wanted = RS_MIN(wanted, rs_node_bytes(rs_row_fields(row)));
+    rs_block *block = rs_block_new_rows(RS_MAX(needed, wanted));
     if (!block) return false;
     rs_rows_move(&block->rows, &tail->block->rows);
     rs_log_resized(tail->log, rs_block_size(tail->block), rs_block_size(block));
@@ -150,11 +150,12 @@ static rs_node *open_tail(rs_log *log, const rs_row *row) {
     return tail;
 }
 
-bool rs_log_append(rs_log *log, const rs_row *row) {
+bool rs_log_append(rs_log *log, const rs_row *row, size_t following) {
     rs_node *tail = log->tail;
     if (!tail_takes(tail, row) && !(tail = open_tail(log, row))) return false;
     size_t needed = rs_rows_needed(&tail->block->rows, row);
-    if (needed > tail->block->rows.capacity && !grow_tail(tail, row, needed)) return false;
+    if (needed > tail->block->rows.capacity && !grow_tail(tail, row, needed, following))
+        return false;
 
     rs_rows *rows = &tail->block->rows;
     rs_rows_append(rows, row);

@@ -24,6 +24,7 @@ cdef extern from "node/load.h" nogil:
         rs_buf drafts, bytes, rows
 
     ctypedef struct rs_load_cursor:
+        const uint8_t *at
         rs_row row
 
     rs_sealer *rs_sealer_new()
@@ -38,7 +39,8 @@ cdef extern from "node/load.h" nogil:
 
 
 cdef extern from "db/effect.h" nogil:
-    rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row)
+    rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row,
+                                size_t following)
     rs_status rs_effect_add_lone(rs_txn *txn, rs_stream *stream, rs_id id, rs_block *block)
 
 

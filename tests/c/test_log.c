@@ -85,7 +85,7 @@ static void append(model *m) {
                              : (rs_id){last.ms, last.seq + 1 + one_in(9)};
         uint8_t packed[RS_VARINT_MAX + LARGEST_VALUE];
         size_t size = (size_t)(rs_write_string(packed, value_of(++serial)) - packed);
-        CHECK(rs_log_append(m->log, &(rs_row){id, {NAMES, sizeof NAMES}, {packed, size}}));
+        CHECK(rs_log_append(m->log, &(rs_row){id, {NAMES, sizeof NAMES}, {packed, size}}, 0));
         m->items[m->count++] = (item){id, serial};
         m->stream->last_id = id;
     }

@@ -31,6 +31,9 @@ cdef enum:
     BYTES_PER_NODE = 128
     BYTES_PER_ID = 4  # of a row, or of an entry whose ID is not generated
 
+cdef enum:
+    BYTES_PER_ROW = 12  # in a node, beyond what it takes in a load
+
 
 # Hands out the IDs of a load's entries, in their order.
 ctypedef struct IdSupply:
@@ -169,10 +172,11 @@ cdef rs_status add_rows(Call *call, rs_stream *stream, const rs_load *load,
                         IdSupply *supply) noexcept nogil:
     cdef rs_load_cursor cursor = rs_load_start(load)
     cdef rs_block *lone
-    cdef uint64_t _
-    for _ in range(load.row_count):
+    cdef size_t left, following
+    for left in reversed(range(load.row_count)):
         lone = rs_load_next_row(&cursor)
         cursor.row.id = take_ids(supply, 1)[0]
-        RS_TRY(rs_effect_add_row(call.txn, stream, &cursor.row) if lone == NULL
+        following = load.rows.data + load.rows.size - cursor.at + left * BYTES_PER_ROW
+        RS_TRY(rs_effect_add_row(call.txn, stream, &cursor.row, following) if lone == NULL
                else rs_effect_add_lone(call.txn, stream, cursor.row.id, lone))
     return RS_OK
