@@ -20,21 +20,40 @@ static inline rs_status make_room(rs_txn *txn, size_t more, bool grows) {
     return rs_disk_make_room(txn->disk, txn->frame.size + txn->inserted + more, grows, txn->err);
 }
 
-/* Applies the records written since the last effect, once the journal is sure to take them. An
- * effect that `grows` the store may not use the space that is kept for shrinking it. */
-static inline rs_status finish(rs_txn *txn, bool grows) {
+/* Hands over the records written since the last effect, to be applied at once, when the journal is
+ * sure to take them. An effect that `grows` the store may not use the space that is kept for
+ * shrinking it. */
+RS_INLINE rs_status admit(rs_txn *txn, bool grows, rs_slice *records) {
     rs_buf *frame = &txn->frame;
     if (RS_UNLIKELY(!txn->writer)) return RS_NEED_LOCK;
     if (RS_UNLIKELY(frame->failed)) return rs_no_memory(txn->err);
     if (txn->disk) RS_TRY(make_room(txn, 0, grows));
 
-    rs_slice records = {frame->data + txn->applied, frame->size - txn->applied};
+    *records = (rs_slice){frame->data + txn->applied, frame->size - txn->applied};
     txn->changed = true;
     if (txn->disk)
         txn->applied = frame->size;
     else
         frame->size = txn->applied;
+    return RS_OK;
+}
+
+static inline rs_status finish(rs_txn *txn, bool grows) {
+    rs_slice records;
+    RS_TRY(admit(txn, grows, &records));
     return rs_apply(txn->state, records, NULL, txn->err);
+}
+
+/* Ends an RS_ADD whose values were written at `values`. If it is the only record, there is no need
+ * to read it back. */
+RS_INLINE rs_status finish_row(rs_txn *txn, rs_id id, const uint8_t *values, const uint8_t *end,
+                               size_t following) {
+    bool is_alone = txn->frame.size == txn->applied;
+    txn->frame.size = (size_t)(end - txn->frame.data);
+    if (RS_UNLIKELY(!is_alone)) return finish(txn, true);
+    RS_TRY(admit(txn, true, &(rs_slice){0}));
+    rs_row row = {id, rs_buf_slice(&txn->state->focus.names), {values, (size_t)(end - values)}};
+    return rs_apply_row(txn->state, &row, following, txn->err);
 }
 
 void rs_txn_drop_inserts(rs_txn *txn) {
@@ -119,9 +138,8 @@ static inline rs_status finish_short_entry(rs_txn *txn, rs_id last, rs_id id, co
     rs_buf *out = &txn->frame;
     uint8_t *to = rs_buf_reserve(out, size + (fields + 3) * RS_VARINT_MAX);
     if (!to) return rs_no_memory(txn->err);
-    out->size =
-        (size_t)(rs_pack(rs_write_add(to, RS_ADD, last, id), pairs + 1, fields) - out->data);
-    return finish(txn, true);
+    to = rs_write_add(to, RS_ADD, last, id);
+    return finish_row(txn, id, to, rs_pack(to, pairs + 1, fields), 0);
 }
 
 rs_status rs_effect_add(rs_txn *txn, rs_slice key, rs_stream **stream, rs_id id,
@@ -164,16 +182,10 @@ rs_status rs_effect_add_lone(rs_txn *txn, rs_stream *stream, rs_id id, rs_block 
 
 rs_status rs_effect_add_row(rs_txn *txn, rs_stream *stream, const rs_row *row, size_t following) {
     rs_buf *out = begin_row(txn, stream, row->names);
-    if (!txn->changed || out->size > txn->applied || out->failed) RS_TRY(finish(txn, true));
-    if (txn->disk) {
-        uint8_t *to = rs_buf_reserve(out, RS_ADD_ROOM + row->values.size);
-        if (!to) return rs_no_memory(txn->err);
-        to = rs_write_add(to, RS_ADD, stream->last_id, row->id);
-        txn->applied = out->size =
-            (size_t)(rs_copy(to, row->values.data, row->values.size) - out->data);
-        RS_TRY(make_room(txn, 0, true));
-    }
-    return rs_apply_row(txn->state, row, following, txn->err);
+    uint8_t *to = rs_buf_reserve(out, RS_ADD_ROOM + row->values.size);
+    if (!to) return rs_no_memory(txn->err);
+    to = rs_write_add(to, RS_ADD, stream->last_id, row->id);
+    return finish_row(txn, row->id, to, rs_copy(to, row->values.data, row->values.size), following);
 }
 
 rs_status rs_effect_add_node(rs_txn *txn, rs_stream *stream, rs_slice node) {
