@@ -2,6 +2,8 @@
  * its text. Finishing narrows those of the types that take less. */
 #include "columns/vector.h"
 
+#include "base/os.h"
+
 enum { PADDED = 16 }; /* bytes of a short string, which one move copies */
 
 #define NAN_WORD INT64_C(0x7ff8000000000000)
@@ -104,7 +106,8 @@ static bool reserve_text(rs_vector *vector, size_t size, size_t rows) {
         1.125 * (double)needed * (double)vector->length / (double)(vector->filled + rows);
     double wary = 8.0 * (double)needed + 64.0 * (double)vector->length;
     size_t capacity = RS_MAX((size_t)RS_MIN(expected, wary), needed + text->capacity / 2);
-    uint8_t *data = rs_malloc_bulk(capacity);
+    /* Rounding a modest guess up to huge pages would cost more than it saves. */
+    uint8_t *data = (capacity < 2 * RS_HUGE_PAGE ? rs_malloc_filled : rs_malloc_bulk)(capacity);
     if (!data) return false;
     rs_copy(data, text->data, text->size);
     rs_free(text->data);

@@ -246,7 +246,7 @@ async def _run_each(Scheduler scheduler not None, Batch batch not None):
     cdef Awaited operation = Awaited()
     cdef Py_ssize_t i, count = len(batch.shapes)
     operation.owner = batch
-    operation.heavy = batch.request.large is not None
+    operation.heavy = batch.request.is_bulky()
     for i in range(count):
         prepare_step(&operation.tracked.task, batch, i)
         operation.skips_sync = i < count - 1

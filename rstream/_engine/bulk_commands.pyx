@@ -36,7 +36,7 @@ cdef Command XADD_MANY = Command("xadd_many", len("xadd_many"), -3, True, add_lo
 cdef Command XADD_COLUMNS = Command("xadd_columns", len("xadd_columns"), -3, True, add_load)
 
 cdef enum:
-    MOST_BYTES_WITH_GIL = 256 << 10
+    WEIGHT_OF_ID = 4  # the bytes that take as long to write as an entry takes to number
     MOST_IDS_WITH_GIL = 50_000
 
 
@@ -236,9 +236,8 @@ cdef class Shipment(TokenShape):
         cdef rs_status status = rs_load_finish(&self.load, &request.err)
         if status != RS_OK:
             raise_failure(status, &request.err)
-        cdef size_t size = self.load.bytes.size + self.load.rows.size + self.load.lone_bytes
-        if size > MOST_BYTES_WITH_GIL or rows > MOST_IDS_WITH_GIL:
-            request.keep(self)
+        request.keep(self, self.load.bytes.size + self.load.rows.size + self.load.lone_bytes
+                     + rows * WEIGHT_OF_ID)
         self.cargo = Cargo(&self.load, <rs_id *>self.ids.data, self.forms.data)
         return request.add_slice(rs_slice(<const uint8_t *>&self.cargo, sizeof(Cargo)))
 

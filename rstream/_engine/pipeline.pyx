@@ -246,7 +246,7 @@ cdef int prepare_transaction(Transaction *transaction, Batch batch,
 
 
 cdef bint is_heavy_transaction(Batch batch) noexcept:
-    return batch.request.large is not None or len(batch.shapes) > LONGEST_WITH_GIL
+    return batch.request.is_bulky() or len(batch.shapes) > LONGEST_WITH_GIL
 
 
 cdef int check_transaction(const Transaction *transaction, rs_status status) except -1:
@@ -293,7 +293,7 @@ cdef int run_each(Handle handle, Batch batch) except -1:
     cdef Py_ssize_t i
     for i in range(len(batch.shapes)):
         prepare_step(&task, batch, i)
-        end_step(batch, <rs_status>handle.complete(&task, batch.request.large is not None))
+        end_step(batch, <rs_status>handle.complete(&task, batch.request.is_bulky()))
     return handle.settle(task.job.position, &batch.request.err) if batch.shapes else 0
 
 

@@ -12,6 +12,7 @@ cdef class Request:
     cdef const Command *command  # NULL if the arguments are to be searched for it
     cdef rs_buf arguments  # of rs_slice
     cdef list large  # arguments that are borrowed and not copied, or None
+    cdef size_t weight  # the bytes that it refers to beside its copies
     cdef rs_arena arena
     cdef rs_reply reply
     cdef Renderer renderer
@@ -46,11 +47,14 @@ cdef class Request:
     cdef inline size_t argc(self) noexcept nogil:
         return self.arguments.size // sizeof(rs_slice)
 
-    # Whether running it is work enough to be worth letting go of the GIL.
+    # Whether running it is work enough to be worth letting go of the GIL, or leaving an event loop.
     cdef inline bint is_heavy(self) noexcept:
-        return self.large is not None or self.argc() > 20_000
+        return self.is_bulky() or self.argc() > 20_000
 
-    # Holds on to the owner of something large that an argument refers to, which makes it heavy.
-    cdef int keep(self, borrowed) except -1
+    cdef inline bint is_bulky(self) noexcept:
+        return self.weight > 256 << 10
+
+    # Holds on to the owner of something that an argument refers to, of so many bytes.
+    cdef int keep(self, borrowed, size_t size) except -1
 
     cdef void reset(self) noexcept

@@ -61,11 +61,13 @@ cdef class Request:
         rs_arena_reset(&self.arena)
         if self.large is not None:
             self.large = None
+            self.weight = 0
 
-    cdef int keep(self, borrowed) except -1:
+    cdef int keep(self, borrowed, size_t size) except -1:
         if self.large is None:
             self.large = []
         self.large.append(borrowed)
+        self.weight += size
         return 0
 
     cdef int add_name(self, const Command *command) except -1:
@@ -76,7 +78,7 @@ cdef class Request:
     cdef int add_request(self, Request other) except -1:
         cdef size_t i
         if other.large is not None:
-            self.keep(other.large)
+            self.keep(other.large, other.weight)
         for i in range(other.argc()):
             if other.argv()[i].size > LARGEST_COPIED:
                 self.add_slice(other.argv()[i])
@@ -221,7 +223,7 @@ cdef int add_frozen(Request request, value) except -1:
         return 0
     if size <= LARGEST_COPIED:
         raise MemoryError
-    request.keep(value)
+    request.keep(value, size)
     return request.add_slice(rs_slice(<const uint8_t *>data, size))
 
 
