@@ -61,7 +61,7 @@ def test_long_entries_count_towards_a_limit_of_bytes(any_store):
     assert [id for id, _ in any_store.xrange("s")] == ids[-3:]
 
 
-@pytest.mark.parametrize("nth", range(1, 6))
+@pytest.mark.parametrize("nth", range(1, 4))
 def test_long_entry_whose_write_fails_in_any_part_is_absent(open_store, store_path, nth):
     store = open_store(store_path, sync="never")
     entries = [(store.xadd("s", {"v": 1}), {b"v": b"1"})]

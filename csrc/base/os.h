@@ -126,6 +126,10 @@ RS_MUST_CHECK rs_status rs_os_read(const rs_file *file, uint64_t offset, void *t
                                    rs_error *err);
 RS_MUST_CHECK rs_status rs_os_write(const rs_file *file, uint64_t offset, rs_slice bytes,
                                     rs_error *err);
+/* Writes up to RS_MOST_PARTS slices end to end. */
+enum { RS_MOST_PARTS = 64 };
+RS_MUST_CHECK rs_status rs_os_write_parts(const rs_file *file, uint64_t offset,
+                                          const rs_slice *parts, size_t count, rs_error *err);
 RS_MUST_CHECK rs_status rs_os_write_zeros(const rs_file *file, uint64_t from, uint64_t to,
                                           rs_error *err);
 /* Really allocates a range that holds no data, extending the file if need be. */

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -227,6 +228,34 @@ rs_status rs_os_write(const rs_file *file, uint64_t offset, rs_slice bytes, rs_e
                         (off_t)(offset + done)));
         if (count <= 0) return file_failed(file, count ? errno : EIO, "write", err);
         done += (size_t)count;
+    }
+    return RS_OK;
+}
+
+/* One call for all the parts, where there is one. Returns how many bytes it has written. */
+static size_t write_at_once(const rs_file *file, uint64_t offset, const rs_slice *parts,
+                            size_t count) {
+#ifdef __linux__
+    struct iovec vectors[RS_MOST_PARTS];
+    for (size_t i = 0; i < count; i++)
+        vectors[i] = (struct iovec){(void *)parts[i].data, parts[i].size};
+    ssize_t written = rs_os_portable() ? 0 : pwritev(file->fd, vectors, (int)count, (off_t)offset);
+    return written < 0 ? 0 : (size_t)written;
+#else
+    (void)file, (void)offset, (void)parts, (void)count;
+    return 0;
+#endif
+}
+
+rs_status rs_os_write_parts(const rs_file *file, uint64_t offset, const rs_slice *parts,
+                            size_t count, rs_error *err) {
+    RS_ASSERT(count <= RS_MOST_PARTS);
+    if (rs_fault("write")) return file_failed(file, EIO, "write", err);
+    uint64_t reached = offset + write_at_once(file, offset, parts, count);
+    for (const rs_slice *part = parts; part < parts + count; offset += part++->size) {
+        size_t done = reached > offset ? RS_MIN(reached - offset, part->size) : 0;
+        rs_slice rest = {part->data + done, part->size - done};
+        if (rest.size) RS_TRY(rs_os_write(file, offset + done, rest, err));
     }
     return RS_OK;
 }

@@ -183,15 +183,52 @@ rs_status rs_journal_append(rs_journal *journal, uint8_t *frame, size_t size, bo
     return RS_OK;
 }
 
-/* Checksums and writes a part of a frame, a step at a time so that it is read from memory once. */
-static rs_status put_part(rs_journal *next, rs_slice part, bool sync_follows, rs_error *err) {
+rs_status rs_journal_write_closing(const rs_journal *journal, uint64_t next_journal,
+                                   rs_error *err) {
+    uint8_t frame[RS_CLOSING_FRAME_SIZE];
+    rs_store64(frame + RS_FRAME_HEADER, next_journal);
+    seal_frame(journal, frame, sizeof frame, CLOSING_BIT);
+    return rs_os_write(&journal->file, journal->offset, (rs_slice){frame, sizeof frame}, err);
+}
+
+/* ---- Frames with inserts ---- */
+
+/* The parts are in turn a stretch of the buffer and an insert, and end with a stretch. */
+static rs_slice part_of(const rs_buf *frame, const rs_buf *inserts, size_t nth) {
+    const rs_insert *next = (const rs_insert *)inserts->data + nth / 2;
+    if (nth % 2) return next->bytes;
+    size_t start = nth ? next[-1].offset : 0;
+    size_t end = nth / 2 < RS_COUNT(inserts, rs_insert) ? next->offset : frame->size;
+    return (rs_slice){frame->data + start, end - start};
+}
+
+/* Parts that are to be written with one call. */
+typedef struct {
+    const rs_file *file;
+    uint64_t offset, end;
+    bool sync_follows;
+    size_t count;
+    rs_slice parts[RS_MOST_PARTS];
+} batch;
+
+static rs_status write_batch(batch *own, rs_error *err) {
+    RS_TRY(rs_os_write_parts(own->file, own->offset, own->parts, own->count, err));
+    own->offset = own->end;
+    own->count = 0;
+    return RS_OK;
+}
+
+/* Writes end at whole steps of the file, so that the drive can start on each. */
+static rs_status add_part(batch *own, rs_slice part, rs_error *err) {
     enum { STEP = 256 << 10 };
-    for (size_t done = 0, size; done < part.size; done += size, next->offset += size) {
-        size = RS_MIN(part.size - done, (size_t)STEP);
-        next->crc = rs_crc32c(next->crc, part.data + done, size);
-        RS_TRY(rs_os_write(&next->file, next->offset, (rs_slice){part.data + done, size}, err));
-        if (sync_follows && size == STEP)
-            rs_os_start_sync(&next->file, (next->offset + size) / STEP * STEP);
+    while (part.size) {
+        size_t size = RS_MIN(part.size, STEP - own->end % STEP);
+        own->parts[own->count++] = (rs_slice){part.data, size};
+        own->end += size;
+        part = (rs_slice){part.data + size, part.size - size};
+        bool at_step = own->end % STEP == 0;
+        if (at_step || own->count == RS_MOST_PARTS) RS_TRY(write_batch(own, err));
+        if (at_step && own->sync_follows) rs_os_start_sync(own->file, own->end);
     }
     return RS_OK;
 }
@@ -199,29 +236,23 @@ static rs_status put_part(rs_journal *next, rs_slice part, bool sync_follows, rs
 rs_status rs_journal_append_spliced(rs_journal *journal, const rs_buf *frame, const rs_buf *inserts,
                                     size_t size, bool sync_follows, rs_error *err) {
     RS_ASSERT(journal->offset + size <= journal->size);
+    size_t parts = 2 * RS_COUNT(inserts, rs_insert) + 1;
     rs_store32(frame->data + 4, (uint32_t)(size - RS_FRAME_HEADER));
-    rs_journal next = *journal;
-    next.offset += RS_FRAME_HEADER;
-    next.crc = rs_crc32c(journal->crc ^ journal->salt, frame->data + 4, 4);
-    size_t done = RS_FRAME_HEADER;
-    RS_EACH (const rs_insert, insert, inserts) {
-        RS_TRY(put_part(&next, (rs_slice){frame->data + done, insert->offset - done}, sync_follows,
-                        err));
-        RS_TRY(put_part(&next, insert->bytes, sync_follows, err));
-        done = insert->offset;
+    uint32_t crc = journal->crc ^ journal->salt;
+    for (size_t nth = 0, skipped = 4; nth < parts; nth++, skipped = 0) {
+        rs_slice part = part_of(frame, inserts, nth);
+        crc = rs_crc32c(crc, part.data + skipped, part.size - skipped);
     }
-    RS_TRY(put_part(&next, (rs_slice){frame->data + done, frame->size - done}, sync_follows, err));
-    rs_fault("frame half written");
-    rs_store32(frame->data, next.crc);
-    RS_TRY(rs_os_write(&next.file, journal->offset, (rs_slice){frame->data, RS_FRAME_HEADER}, err));
-    *journal = next;
-    return RS_OK;
-}
+    rs_store32(frame->data, crc);
 
-rs_status rs_journal_write_closing(const rs_journal *journal, uint64_t next_journal,
-                                   rs_error *err) {
-    uint8_t frame[RS_CLOSING_FRAME_SIZE];
-    rs_store64(frame + RS_FRAME_HEADER, next_journal);
-    seal_frame(journal, frame, sizeof frame, CLOSING_BIT);
-    return rs_os_write(&journal->file, journal->offset, (rs_slice){frame, sizeof frame}, err);
+    batch own = {.file = &journal->file,
+                 .offset = journal->offset,
+                 .end = journal->offset,
+                 .sync_follows = sync_follows};
+    for (size_t nth = 0; nth < parts; nth++)
+        RS_TRY(add_part(&own, part_of(frame, inserts, nth), err));
+    RS_TRY(write_batch(&own, err));
+    journal->offset += size;
+    journal->crc = crc;
+    return RS_OK;
 }

@@ -289,6 +289,7 @@ __typeof__(rs_os_open) __real_rs_os_open;
 __typeof__(rs_os_rename) __real_rs_os_rename;
 __typeof__(rs_os_remove) __real_rs_os_remove;
 __typeof__(rs_os_write) __real_rs_os_write;
+__typeof__(rs_os_write_parts) __real_rs_os_write_parts;
 __typeof__(rs_os_write_zeros) __real_rs_os_write_zeros;
 
 static inline drive *drive_of(const rs_dir *dir) {
@@ -343,6 +344,12 @@ void __wrap_rs_os_remove(const rs_dir *dir, const char *name) {
 rs_status __wrap_rs_os_write(const rs_file *file, uint64_t offset, rs_slice bytes, rs_error *err) {
     note_written(file, offset, offset + bytes.size);
     return __real_rs_os_write(file, offset, bytes, err);
+}
+
+rs_status __wrap_rs_os_write_parts(const rs_file *file, uint64_t offset, const rs_slice *parts,
+                                   size_t count, rs_error *err) {
+    note_written(file, offset, offset + rs_slices_size(parts, count));
+    return __real_rs_os_write_parts(file, offset, parts, count, err);
 }
 
 rs_status __wrap_rs_os_write_zeros(const rs_file *file, uint64_t from, uint64_t to, rs_error *err) {
