@@ -1,12 +1,13 @@
 /* baton.h: lets handles, in any processes, share a sync.
  *
- * A handle that needs a sync sleeps while another has the baton, and mostly wakes to find its frames
- * covered. A handle is *eager* if it was last back for another sync in less time than one takes.
- * Such are worth waiting for, so the baton is taken once as many have come as the last sync had
- * about it, or by whoever has waited long enough for them.
+ * A handle that needs a sync sleeps while another has the baton, and mostly wakes to find its
+ * frames covered. A handle is *eager* if it was last back for another sync in less time than one
+ * takes. Such are worth waiting for, so the baton is taken once as many have come as the last sync
+ * had about it, or by whoever has waited long enough for them.
  *
- * It only saves work: syncs may overlap without harm. So the baton is held for a limited time, after
- * which anyone may take it, and a holder that dies or stalls delays the others by at most 100 ms. */
+ * It only saves work: syncs may overlap without harm. So the baton is held for a limited time,
+ * after which anyone may take it, and a holder that dies or stalls delays the others by at most 100
+ * ms. */
 #ifndef RS_BATON_H
 #define RS_BATON_H
 
