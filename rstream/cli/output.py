@@ -35,9 +35,19 @@ def has_reader() -> bool:
 
 def escape(text: str) -> str:
     """Spell out each character that a terminal would not simply show."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else _spelling(each) for each in text)
+    return text if text.isprintable() else text.translate(_SHOWN)
+
+
+class _Shown(dict[int, str]):
+    """How each character that has come up is shown."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        self[code] = shown = character if character.isprintable() else _spelling(character)
+        return shown
+
+
+_SHOWN = _Shown()
 
 
 def _spelling(character: str) -> str:
