@@ -9,6 +9,7 @@ from benchmarks.tables import (
     growth,
     memory,
     monitoring,
+    programs,
     scale,
     server,
     sharing,
@@ -34,4 +35,5 @@ TABLES = (
     scale.TABLE,
     growth.TABLE,
     survey.TABLE,
+    programs.TABLE,
 )

@@ -39,9 +39,12 @@ class Drain(Job):
 
 
 class RunWorker(Drain):
-    def __init__(self, peer: RedisApiPeer, events: Sequence[Event], *, is_async: bool) -> None:
+    def __init__(
+        self, peer: RedisApiPeer, events: Sequence[Event], *, is_async: bool = False, **options: Any
+    ) -> None:
         super().__init__(peer, events)
         self.is_async = is_async
+        self.options = options
 
     def run(self, sink: Sink) -> None:
         def plain(message: rstream.Message) -> None:
@@ -53,7 +56,13 @@ class RunWorker(Drain):
                 sink([(message.id, message.fields)])
 
         handler = awaited if self.is_async else plain
-        rstream.Worker(self.peer.client, STREAM, GROUP, handler).run(until_idle=True)
+        rstream.Worker(self.peer.client, STREAM, GROUP, handler, **self.options).run(
+            until_idle=True
+        )
+
+    def compare(self, entries: Sequence[Entry]) -> None:
+        """Concurrent handlers finish in any order."""
+        super().compare(sorted(entries, key=lambda entry: [*map(int, entry[0].split(b"-"))]))
 
 
 class RunPartitioned(Job):
