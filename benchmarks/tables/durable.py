@@ -1,5 +1,6 @@
 """Time per entry on disk, against Redis with the same durability."""
 
+import random
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,8 @@ from rstream._types import SyncMode
 
 THREADS = 16
 ALWAYS_SHARE = 10  # a sync for each entry is slow, so those rows use this fraction of the entries
+LONG_VALUES = {"4 KB": 4000, "64 KB": 64_000, "1 MB": 10**6}
+BYTES_PER_ENTRY = 3000  # of long values, for each entry of other rows: enough for many checkpoints
 
 
 class AppendInThreads(Append):
@@ -61,10 +64,24 @@ def always(plan: Plan, events: list[Event]) -> Iterator[Comparison]:
             yield Comparison(f"the same, {THREADS} threads", "ns", samples, {"one thread": 5})
 
 
+def long_values(plan: Plan) -> Iterator[Comparison]:
+    rng = random.Random(0)
+    for label, size in LONG_VALUES.items():
+        count = -(-plan.entries * BYTES_PER_ENTRY // size)
+        events: list[Event] = [{"v": rng.randbytes(size)} for _ in range(count)]
+        with ExitStack() as stack:
+            peers = start(stack, plan, "everysec")
+            peers.pop("redis-pipelined", None)  # a thousand at a time would be a gigabyte
+            jobs: dict[str, Job] = {name: Append(peer, events) for name, peer in peers.items()}
+            yield Comparison(f"xadd of {label}, everysec", "ns", alternate(jobs, plan.rounds))
+
+
 def measure(plan: Plan) -> Iterator[Comparison]:
     events = plan.dataset.load(plan.entries)
     yield from everysec(plan, events)
     yield from always(plan, events[: -(-len(events) // ALWAYS_SHARE)])
+    if "long-values" in plan.rows:
+        yield from long_values(plan)
 
 
 TABLE = Table(
@@ -72,9 +89,10 @@ TABLE = Table(
     notes=(
         "Redis has an append-only file with the same appendfsync, on the same file system. With "
         "everysec a killed Redis can lose what it had buffered, and a killed rstream nothing. "
-        "'One thread' is rstream's own rate."
+        "'One thread' is rstream's own rate. Long values are random bytes, written for long enough "
+        "that checkpoints set the pace."
     ),
-    rows=("xadd-everysec", "ack-everysec", "xadd-always", "threads-always"),
+    rows=("xadd-everysec", "ack-everysec", "xadd-always", "threads-always", "long-values"),
     entries=100_000,
     measure=measure,
 )
