@@ -94,7 +94,13 @@ class Schedule:
         self._options = options
         self._lanes = tuple(lanes)
         self._turns = deque(self._lanes)  # the next to be served first. Idle partitions drop out.
-        is_simple = not (self._lanes[0].ordered or options.batch)
+        # Of one lane. Where there is a limit, an entry keeps its place until it is acked.
+        self._most_started = math.inf
+        if self._lanes[0].ordered:
+            self._most_started = 1
+        elif options.batch_size == 1:
+            self._most_started = options.concurrency
+        is_simple = self._most_started == math.inf and not options.batch
         self._only_lane = self._lanes[0] if is_simple else None  # it has no turns to take
         self._lane_of = {lane.key: lane for lane in self._turns}
         self.isolated: Lane | None = None  # from a suspect's start until its outcome is recorded
@@ -120,7 +126,7 @@ class Schedule:
                 if lane.ordered and not (lane.fresh or lane.started or lane.claims):
                     turns.popleft().has_turn = False
                     continue
-                is_free = not (lane.ordered and lane.started)
+                is_free = lane.started < self._most_started
                 if lane.sweep_below or (is_free and lane.claims and lane.next_due <= now):
                     return None
                 turns.rotate(-1)
@@ -144,7 +150,7 @@ class Schedule:
             if self.stopping or self.isolated:
                 return None
             for lane in self._turns:
-                if lane.next_due > now or (lane.ordered and lane.started):
+                if lane.next_due > now or lane.started >= self._most_started:
                     continue
                 claim = lane.claims[0][1]
                 if claim.suspect and (

@@ -79,6 +79,42 @@ def test_with_a_batch_size_of_one_each_retry_is_acked_before_the_next(bench):
     assert finished == list(range(5))
 
 
+def test_with_a_batch_size_of_one_a_retry_is_acked_before_an_entry_read_beside_it(bench):
+    bench.fill(1)
+    was_acked = []
+
+    def handle(message):
+        if message.attempt == 1 and number(message) == 0:
+            fail(message)  # the worker starts a blocking read, which the retry outlasts
+        if number(message) == 0:
+            bench.fill(1, start=1)
+            time.sleep(0.05)
+            forward(message)
+        else:
+            was_acked.append(bench.client.xlen(OUT) == 1)
+
+    bench.start(bench.worker(handle, batch_size=1, retry_backoff=0.05))
+    wait_until(lambda: was_acked)
+    assert was_acked == [True]
+
+
+def test_with_a_batch_size_of_one_no_retry_starts_while_an_ack_waits_for_room(make_bench, caplog):
+    bench, started = make_bench("memory"), []
+    due_for_a_retry(bench, 3)
+    bench.client.xadd(OUT, {"n": -1})
+    bench.client.xgroup_create(OUT, GROUP, id="0")
+    bench.client.set_retention(OUT, maxlen=1, unacked="reject")
+    worker = bench.worker(lambda message: (started.append(message), forward(message)), batch_size=1)
+    run = bench.start(worker, until_idle=True)
+    wait_until(lambda: "waiting for room" in caplog.text)
+    time.sleep(0.1)
+    assert len(started) == 1
+    bench.client.xgroup_destroy(OUT, GROUP)
+    bench.client.set_retention(OUT, maxlen=10)
+    run.result(PATIENCE)
+    assert len(started) == 3
+
+
 def test_retry_that_was_deleted_after_it_was_counted_is_cleared(bench, caplog):
     ids, seen = due_for_a_retry(bench, 5), []
     bench.drain(lambda message: (seen.append(message), bench.client.xdel(STREAM, *ids)))
