@@ -85,3 +85,10 @@ def test_very_wide_entries_share_their_names(any_store, way):
     seal(any_store)
     assert any_store.memory_usage("s") < 20 * sum(map(len, rows[0]))
     assert [fields for _, fields in any_store.xrange("s", count=len(rows))] == rows
+
+
+def test_bulk_write_takes_rows_whose_names_add_up_to_more_than_a_node_holds(store):
+    name = b"n" * 1_100_000
+    ids = store.xadd_many("s", [{name: n} for n in range(1024)])
+    for n in range(0, 1024, 93):
+        assert store.xrange("s", ids[n], ids[n]) == [(ids[n], {name: b"%d" % n})]

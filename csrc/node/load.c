@@ -1,5 +1,7 @@
 #include "node/load.h"
 
+#include "codec/envelope.h"
+
 enum { LONG_VALUE = 512 };
 
 static void drop_lone_nodes(rs_load *load) {
@@ -28,9 +30,15 @@ static rs_status list_draft(rs_load *load, const rs_draft *draft, rs_error *err)
     return load->drafts.failed ? rs_no_memory(err) : RS_OK;
 }
 
+/* Rows share their names, but a node's limit of bytes counts them for each entry. */
+static size_t most_in_draft(const rs_load *load) {
+    size_t for_names = 1 + RS_SEALED_MAX_BYTES / 4 / (load->longest_names + 1);
+    return RS_MIN(RS_MIN(load->row_count, RS_NODE_ENTRIES), for_names);
+}
+
 /* Drafts all the rows that wait, which are more than one node's only if their values are long. */
 static rs_status draft_rows(rs_load *load, rs_error *err) {
-    size_t most = RS_MIN(load->row_count, RS_NODE_ENTRIES);
+    size_t most = most_in_draft(load);
     rs_row *rows = start_sealer(load) ? rs_malloc(most * sizeof *rows) : NULL;
     if (!rows) return rs_no_memory(err);
     rs_load_cursor cursor = rs_load_start(load);
@@ -49,7 +57,8 @@ static rs_status draft_rows(rs_load *load, rs_error *err) {
     rs_free(rows);
     rs_buf_reset(&load->rows);
     drop_lone_nodes(load);
-    load->row_values = load->row_count = load->latest_names = load->most_fields = 0;
+    load->row_values = load->row_count = load->most_fields = 0;
+    load->latest_names = load->longest_names = 0;
     return status;
 }
 
@@ -113,7 +122,9 @@ static inline bool put_row(rs_load *load, const rs_slice *pairs, size_t fields, 
     } else {
         const uint8_t *names = to;
         to = rs_write_names(to, pairs, fields);
-        load->latest_names = (size_t)(rs_read_string(&names).data - rows->data);
+        rs_slice packed = rs_read_string(&names);
+        load->latest_names = (size_t)(packed.data - rows->data);
+        load->longest_names = RS_MAX(load->longest_names, packed.size);
         load->most_fields = RS_MAX(load->most_fields, (uint32_t)fields);
     }
     to = rs_pack(rs_write_varint(to, values_size), pairs + 1, fields);

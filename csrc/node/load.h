@@ -30,7 +30,8 @@ typedef struct {
     /* The rest is private. */
     uint32_t most_fields;
     uint64_t row_values;
-    size_t latest_names; /* where they are in `rows`, or 0 after a lone row */
+    size_t latest_names;  /* where they are in `rows`, or 0 after a lone row */
+    size_t longest_names; /* the size of any there */
     rs_sealer *sealer;
 } rs_load;
 
