@@ -25,8 +25,16 @@ uint64_t rs_checkpoint_threshold(const rs_replica *replica, rs_urgency urgency) 
     }
 }
 
+/* The room that the journal was given for a large frame, which then failed. */
+static uint64_t wasted_room(const rs_journal *journal) {
+    enum { MOST_ROOM_AHEAD = 4 << 20 }; /* well above what it otherwise has */
+    uint64_t room = journal->size - journal->offset;
+    return room > MOST_ROOM_AHEAD ? room : 0;
+}
+
 bool rs_checkpoint_is_due(const rs_replica *replica, rs_urgency urgency) {
-    uint64_t garbage = RS_MAX(rs_replica_backlog(replica), replica->state->nodes.freed_bytes);
+    uint64_t journal_bytes = rs_replica_backlog(replica) + wasted_room(&replica->journal);
+    uint64_t garbage = RS_MAX(journal_bytes, replica->state->nodes.freed_bytes);
     return garbage > rs_checkpoint_threshold(replica, urgency);
 }
 
@@ -47,7 +55,7 @@ static rs_status assess(rs_job *job, rs_txn *txn) {
     plan->outdated = plan->disk->control.shared->checkpoint > replica->base.header.number;
     plan->due = rs_checkpoint_is_due(replica, plan->urgency);
     /* An empty journal, left by an attempt that failed, serves as the next one. */
-    bool empty = replica->journal.offset == RS_JOURNAL_START;
+    bool empty = replica->journal.offset == RS_JOURNAL_START && !wasted_room(&replica->journal);
     plan->journal = empty ? replica->journal.header.number : 0;
     return RS_OK;
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import rstream
+from rstream._engine import faults
 from support.store_files import KB, MB, checkpoint, disk_usage, journals, seeded_random, segments
 from support.streams import HOUR, entry, fill, id_of, pending, read_new, snapshot
 from support.waiting import PATIENCE, blocked, wait_until
@@ -64,6 +65,17 @@ def test_space_of_removed_entries_comes_back_by_itself(tmp_path, open_store, rem
     assert disk_usage(tmp_path) > ENTRIES * 4 * KB
     remove(store)
     wait_until(lambda: disk_usage(tmp_path) < ENTRIES // 5 * 4 * KB + MB)
+    store._handle.verify()
+
+
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_space_that_a_failed_write_took_comes_back_by_itself(tmp_path, open_store, earlier):
+    store = open_store(tmp_path, sync="never")
+    store.xadd_many("s", [{"n": 1}] * earlier)
+    with faults.arm("write", "fail", 1), pytest.raises(rstream.StorageError):
+        store.xadd("s", {"v": bytes(20 * MB)})
+    wait_until(lambda: disk_usage(tmp_path) < MB)
+    assert store.xlen("s") == earlier
     store._handle.verify()
 
 
