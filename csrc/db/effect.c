@@ -48,9 +48,9 @@ static inline rs_status finish(rs_txn *txn, bool grows) {
  * to read it back. */
 RS_INLINE rs_status finish_row(rs_txn *txn, rs_id id, const uint8_t *values, const uint8_t *end,
                                size_t following) {
-    bool is_alone = txn->frame.size == txn->applied;
+    bool is_only_record = txn->frame.size == txn->applied;
     txn->frame.size = (size_t)(end - txn->frame.data);
-    if (RS_UNLIKELY(!is_alone)) return finish(txn, true);
+    if (RS_UNLIKELY(!is_only_record)) return finish(txn, true);
     RS_TRY(admit(txn, true, &(rs_slice){0}));
     rs_row row = {id, rs_buf_slice(&txn->state->focus.names), {values, (size_t)(end - values)}};
     return rs_apply_row(txn->state, &row, following, txn->err);
