@@ -133,6 +133,10 @@ def alternate(jobs: Mapping[str, Job], rounds: int) -> dict[str, list[float]]:
     return samples
 
 
+def in_microseconds(samples: Mapping[str, Sequence[float]]) -> dict[str, list[float]]:
+    return {name: [each / 1000 for each in times] for name, times in samples.items()}
+
+
 @contextmanager
 def inputs_frozen() -> Iterator[None]:
     """Leave the garbage collector on, but keep it from walking the benchmark's own objects."""

@@ -11,7 +11,7 @@ from benchmarks.peers import on_disk
 from benchmarks.peers.base import Peer, Sink
 from benchmarks.report import Comparison
 from benchmarks.tables.base import Plan, Table
-from benchmarks.work import JOBS, SETTLE_SECONDS, Append, Job, alternate
+from benchmarks.work import JOBS, SETTLE_SECONDS, Append, Job, alternate, in_microseconds
 from rstream._types import SyncMode
 
 THREADS = 16
@@ -73,7 +73,8 @@ def long_values(plan: Plan) -> Iterator[Comparison]:
             peers = start(stack, plan, "everysec")
             peers.pop("redis-pipelined", None)  # a thousand at a time would be a gigabyte
             jobs: dict[str, Job] = {name: Append(peer, events) for name, peer in peers.items()}
-            yield Comparison(f"xadd of {label}, everysec", "ns", alternate(jobs, plan.rounds))
+            samples = in_microseconds(alternate(jobs, plan.rounds))
+            yield Comparison(f"xadd of {label}, everysec", "µs", samples)
 
 
 def measure(plan: Plan) -> Iterator[Comparison]:

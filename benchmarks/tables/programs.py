@@ -18,7 +18,7 @@ from benchmarks.tables.files import write
 from benchmarks.tables.survey import NAMES, ranking
 from benchmarks.tables.survey.data import Data, kinds
 from benchmarks.tables.workers import RunWorker
-from benchmarks.work import Consume, alternate, expect
+from benchmarks.work import Consume, alternate, expect, in_microseconds
 from support.cli import run_rstream
 from support.redis_server import redis_server
 
@@ -36,7 +36,7 @@ def drain(label: str, events: list[Event], rounds: int, **options: Any) -> Compa
             "redis": Consume(theirs, events, options.get("batch_size", 100)),
         }
         samples = alternate(jobs, rounds)
-    return Comparison(label, "µs", {n: [ns / 1000 for ns in s] for n, s in samples.items()})
+    return Comparison(label, "µs", in_microseconds(samples))
 
 
 def workers(data: Data, plan: Plan) -> Iterator[Comparison]:
