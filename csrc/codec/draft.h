@@ -20,6 +20,10 @@ typedef struct {
 RS_MUST_CHECK rs_status rs_draft_rows(rs_sealer *sealer, const rs_row *rows, uint32_t count,
                                       rs_buf *out, rs_draft *draft, rs_error *err);
 
+/* Tells from a sample whether long values made of `text` would be compressed in a draft. */
+RS_MUST_CHECK rs_status rs_draft_probe(rs_sealer *sealer, rs_slice text, bool *shrinks,
+                                       rs_error *err);
+
 /* From columns: begin, give each column in the order of the entries' fields, and end. This one is
  * false if out of memory. */
 RS_MUST_CHECK bool rs_draft_begin(rs_sealer *sealer, uint32_t count, uint32_t most_columns,

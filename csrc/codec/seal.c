@@ -253,6 +253,12 @@ rs_status rs_draft_rows(rs_sealer *sealer, const rs_row *rows, uint32_t count, r
     return end_draft(sealer, out, draft, err);
 }
 
+rs_status rs_draft_probe(rs_sealer *sealer, rs_slice text, bool *shrinks, rs_error *err) {
+    rs_buf_reset(&sealer->cells);
+    *shrinks = rs_text_shrinks(&sealer->cells, &sealer->encoder, text);
+    return sealer->cells.failed ? rs_no_memory(err) : RS_OK;
+}
+
 /* ---- From columns ---- */
 
 bool rs_draft_begin(rs_sealer *sealer, uint32_t count, uint32_t most_columns, const rs_buf *out) {

@@ -70,6 +70,12 @@ static bool put_piece(rs_buf *out, rs_encoder *encoder, const rs_slice *values, 
     return true;
 }
 
+bool rs_text_shrinks(rs_buf *scratch, rs_encoder *encoder, rs_slice text) {
+    size_t start = scratch->size, size = RS_MIN(text.size, (size_t)GAIN_PROBE);
+    rs_put_bytes(scratch, text.data + (text.size - size) / 2, size);
+    return !scratch->failed && compress(scratch, encoder, start, size, true);
+}
+
 /* Moves the bytes from `head` to the end of the buffer in front of those from `start` to `head`. */
 static void move_to_front(rs_buf *out, size_t start, size_t head) {
     size_t size = out->size - head;

@@ -15,6 +15,9 @@ enum { RS_SHORT_TEXT = 128 };
 
 void rs_text_put(rs_buf *out, rs_encoder *encoder, const rs_slice *values, uint32_t count);
 
+/* Whether long strings of this text would be compressed, going by a sample. */
+bool rs_text_shrinks(rs_buf *scratch, rs_encoder *encoder, rs_slice text);
+
 /* It borrows from the bytes that it was parsed from, and from the decoder. */
 typedef struct {
     uint32_t count;

@@ -2,7 +2,7 @@
 
 #include "codec/envelope.h"
 
-enum { LONG_VALUE = 512 };
+enum { LONG_VALUE = 512, MOST_BYTES_UNPROBED = 512 << 10 };
 
 static void drop_lone_nodes(rs_load *load) {
     RS_EACH (rs_block *, block, &load->lone_nodes) rs_block_release(*block);
@@ -63,7 +63,7 @@ static rs_status draft_rows(rs_load *load, rs_error *err) {
 }
 
 bool rs_load_keeps_rows(const rs_load *load, uint64_t entries, uint64_t values, uint64_t bytes) {
-    if (bytes < values * LONG_VALUE) return false;
+    if (load->shrinks || bytes < values * LONG_VALUE) return false;
     return bytes >= entries * (RS_LONE_BYTES / 2) ||
            (!load->drafts.size && entries < RS_NODE_ENTRIES);
 }
@@ -71,6 +71,24 @@ bool rs_load_keeps_rows(const rs_load *load, uint64_t entries, uint64_t values, 
 static bool rows_are_kept(const rs_load *load) {
     return rs_load_keeps_rows(load, load->row_count, load->row_values,
                               load->rows.size + load->lone_bytes);
+}
+
+/* Long values that shrink repay their drafting, in all the writes and copies of a journal. */
+static rs_status probe(rs_load *load, rs_error *err) {
+    if (!start_sealer(load)) return rs_no_memory(err);
+    load->is_probed = true;
+    rs_slice text = rs_buf_slice(&load->rows);
+    if (load->lone_bytes > text.size)
+        text = rs_rows_get(&(*rs_load_start(load).lone_node)->rows, 0).values;
+    return rs_draft_probe(load->sealer, text, &load->shrinks, err);
+}
+
+/* For rows that fill a node. */
+static rs_status draft_rows_unless_kept(rs_load *load, rs_error *err) {
+    if (load->is_journalled && !load->is_probed && rows_are_kept(load) &&
+        load->rows.size + load->lone_bytes >= MOST_BYTES_UNPROBED)
+        RS_TRY(probe(load, err));
+    return rows_are_kept(load) ? RS_OK : draft_rows(load, err);
 }
 
 rs_status rs_load_open_draft(rs_load *load, rs_sealer **sealer, rs_error *err) {
@@ -149,5 +167,5 @@ rs_status rs_load_add_row(rs_load *load, const rs_slice *pairs, size_t fields, r
     load->row_values += fields;
     bool full = ++load->row_count >= RS_NODE_ENTRIES ||
                 load->rows.size + load->lone_bytes >= rs_node_bytes(fields);
-    return full && !rows_are_kept(load) ? draft_rows(load, err) : RS_OK;
+    return full ? draft_rows_unless_kept(load, err) : RS_OK;
 }

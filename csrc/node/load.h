@@ -5,7 +5,8 @@
  * Entries come as rows or as ready drafts (see codec/draft.h). Rows wait until they fill a node,
  * and are then drafted too. A few at the end stay rows, to join the stream's open node: many small
  * writes must not make many small nodes. So do wide rows that never fill a node, and long
- * values, which drafting would only copy more often. A load that has failed can only be freed. */
+ * values, which drafting would only copy more often, unless they shrink and are bound for a
+ * journal. A load that has failed can only be freed. */
 #ifndef RS_LOAD_H
 #define RS_LOAD_H
 
@@ -16,6 +17,7 @@ enum { RS_FEWEST_TO_DRAFT = RS_NODE_ENTRIES / 4 };
 
 /* All zeros is an empty one. */
 typedef struct {
+    bool is_journalled;        /* set by the caller, before the first entry */
     uint64_t count, raw_bytes; /* of all entries */
     rs_buf drafts;             /* of rs_draft */
     rs_buf bytes;              /* of the drafts, end to end */
@@ -28,6 +30,7 @@ typedef struct {
     uint64_t lone_bytes;
 
     /* The rest is private. */
+    bool is_probed, shrinks; /* as a sample of its long values does */
     uint32_t most_fields;
     uint64_t row_values;
     size_t latest_names;  /* where they are in `rows`, or 0 after a lone row */

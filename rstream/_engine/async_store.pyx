@@ -37,6 +37,7 @@ cdef class StoreBase(Commands):
     def __cinit__(self, store):
         self.store = store
         self.schedulers = Schedulers(store._handle)
+        self.is_on_disk = self.schedulers.handle.is_on_disk
 
     def __init__(self, store):
         pass

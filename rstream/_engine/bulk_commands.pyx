@@ -65,7 +65,7 @@ cdef class BulkCommands(GroupCommands):
         """
         cdef Request request = self.begin(&XADD_MANY)
         add_options(request, name, maxlen, approximate, minid, limit, ref_policy)
-        cdef Shipment shipment = ListShipment(ids)
+        cdef Shipment shipment = ListShipment(ids, self.is_on_disk)
         load_rows(&shipment.load, rows)
         shipment.hand_over(request)
         return self.finish(request, shipment)
@@ -97,7 +97,7 @@ cdef class BulkCommands(GroupCommands):
         """
         cdef Request request = self.begin(&XADD_COLUMNS)
         add_options(request, name, maxlen, approximate, minid, limit, ref_policy)
-        cdef Shipment shipment = ArrayShipment(ids)
+        cdef Shipment shipment = ArrayShipment(ids, self.is_on_disk)
         load_table(&shipment.load, table)
         shipment.hand_over(request)
         return self.finish(request, shipment)
@@ -176,7 +176,8 @@ cdef class Shipment(TokenShape):
     cdef rs_buf ids, forms
     cdef Cargo cargo
 
-    def __cinit__(self, ids):
+    def __cinit__(self, ids, bint is_journalled):
+        self.load.is_journalled = is_journalled
         self.has_ids = ids is not None
         if not self.has_ids:
             return

@@ -27,6 +27,7 @@ cdef extern from "Python.h":
 
 cdef class Executor:
     cdef Spare[SPARE_PLACES] spares  # threads that run at once each keep to their own
+    cdef bint is_on_disk
     cdef bint answers_at_once  # finish() always returns the result, so a method may act on it
 
     # Starts a command, with its name as the first argument (both words, for a subcommand). With

@@ -19,7 +19,7 @@ ctypedef struct Task:
 @cython.final
 cdef class Handle:
     cdef rs_db *db
-    cdef bint decode
+    cdef bint decode, is_on_disk
 
     # Runs a job to its end, and returns its status. It raises only for a signal. The GIL is let go
     # if the job is `heavy` or has to wait. The result may not be shown before settle().

@@ -47,6 +47,7 @@ cdef class Handle:
         if status != RS_OK:
             raise_failure(status, &err)
         self.decode = decode
+        self.is_on_disk = path is not None
         if join:  # or else the first job does
             catch_up(self, &err)
             log_notice(self)

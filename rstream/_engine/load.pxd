@@ -20,6 +20,7 @@ cdef extern from "node/load.h" nogil:
         size_t size
 
     ctypedef struct rs_load:
+        bint is_journalled
         uint64_t count, raw_bytes, row_count, lone_bytes
         rs_buf drafts, bytes, rows
 

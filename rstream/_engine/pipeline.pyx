@@ -46,6 +46,7 @@ cdef class Queueing(Commands):
 
     def __cinit__(self, handle, transaction):
         self.conversation = Conversation(handle)
+        self.is_on_disk = self.conversation.handle.is_on_disk
         self.transaction = transaction
         self.batch = Batch()
 

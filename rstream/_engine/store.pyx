@@ -40,6 +40,7 @@ cdef class Store(Commands):
         self._handle = Handle(path, sync, decode_responses, join)
         self._sync_mode = "memory" if path is None else str(sync)
         self.answers_at_once = True
+        self.is_on_disk = self._handle.is_on_disk
 
     def __init__(self, path, sync, decode_responses, join):
         pass

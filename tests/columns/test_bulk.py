@@ -100,6 +100,24 @@ def test_long_values_read_back_in_their_order(any_store, form, runs):
     assert [fields[b"v"] for _, fields in any_store.xrange("s")] == values
 
 
+@pytest.mark.parametrize("size", [4000, 100_000])
+@pytest.mark.parametrize("form", ["rows", "columns", "pipeline"])
+def test_long_values_that_shrink_are_compressed_before_they_are_journalled(
+    open_store, store_path, form, size
+):
+    store = open_store(store_path)
+    values = [b"%d" % n * (size // 4) for n in range(1000, 1000 + 4_000_000 // size)]
+    rows = [{b"v": value} for value in values]
+    if form == "rows":
+        store.xadd_many("s", rows)
+    elif form == "columns":
+        store.xadd_columns("s", {"v": values})
+    else:
+        store.pipeline().xadd_many("s", rows).execute()
+    assert store.memory_usage("s") < 2**20
+    assert [fields for _, fields in store.xrange("s")] == rows
+
+
 def test_no_rows_make_no_stream(store, add):
     assert add(store, 0) == add(store, 0, ids=[]) == []
     assert not store.exists("s")
