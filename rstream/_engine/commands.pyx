@@ -49,6 +49,7 @@ cdef class Commands(ColumnCommands):
 
     def info(self, section=None, *args, **kwargs):
         """Return a dict of figures about the store, from the named sections or from all."""
+        kwargs.clear()  # left unused beside a `*`, Cython would free NULL when memory runs out
         cdef Request request = self.begin(INFO)
         if section is not None:
             request.add(section)

@@ -103,6 +103,7 @@ cdef class Store(Commands):
         Return the pipeline's results, or with `value_from_callable` what `func` returned.
         `watch_delay` is the seconds to sleep before each repeat.
         """
+        kwargs.clear()  # as in info()
         with self.pipeline() as pipeline:
             while True:
                 if watches:
