@@ -13,6 +13,7 @@ import rstream
 
 ROOT = Path(__file__).resolve().parent.parent
 QUICKSTART = ROOT / "examples" / "quickstart.py"
+BRIEFLY = "--entries", "250", "--rounds", "1"
 
 
 def python(*arguments):
@@ -106,9 +107,21 @@ def test_plot_draws_the_chosen_trades(tmp_path):
     assert (tmp_path / "prices.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_benchmarks_survey_the_command_line():
+    done = python("-m", "benchmarks", *BRIEFLY, "--rows", "survey-cli", "--calls", "4 KB")
+    assert done.returncode == 0, done.stderr
+    assert set(re.findall(r"^ +[\d.]+x [\d,. ]+(\w+)", done.stdout, re.MULTILINE)) == {
+        "import",
+        "export",
+        "tail",
+    }
+
+
 def test_benchmarks_do_and_check_every_row(tmp_path):
     (tmp_path / "events.csv").write_text("user,note\n1,café\n2,\n", encoding="utf-8")
-    done = python("-m", "benchmarks", "--data", tmp_path, "--entries", "250", "--rounds", "1")
+    rows = python("-c", "from benchmarks.__main__ import ROWS; print(*ROWS)").stdout.split()
+    rows.remove("survey-cli")  # which starts Python a hundred times
+    done = python("-m", "benchmarks", "--data", tmp_path, *BRIEFLY, "--rows", *rows)
     assert done.returncode == 0, done.stderr
     for label in "xadd", "xrange", "read and ack", "entry", "pending":
         assert re.search(rf"^{label},.* rstream +[-\d]", done.stdout, re.MULTILINE), done.stdout
