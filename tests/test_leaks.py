@@ -51,6 +51,6 @@ def test_every_public_method_is_called():
 def test_the_smallest_leak_is_seen(mistake, count, evaluate):
     assert count in evaluate(
         "import os; from ctypes import *; from support.leaks import find_leaks\n"
-        "arguments = [{'field': b'value'}]\n"
+        "arguments = [{'field': bytes(5)}]\n"  # a constant may be immortal
         f"print(find_leaks(lambda: {mistake}, arguments))"
     )

@@ -304,7 +304,9 @@ def attempt(action, *args):
         action(*args)
     except SystemError:
         raise
-    except Exception:
+    except Exception as error:
+        # While many MemoryErrors await collection, CPython reuses one, whose traceback then grows.
+        error.__traceback__ = None
         return False
     return True
 
