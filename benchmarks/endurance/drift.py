@@ -25,7 +25,7 @@ TOLERANCES = {
     "private memory": Tolerance("MB", fmean, 1.05, 1),
     "mapped files": Tolerance("MB", fmean, 1.1, 1),
     "mappings": Tolerance("", fmean, 1, 5),
-    "descriptors": Tolerance("", median, 1, 0),
+    "descriptors": Tolerance("", median, 1, 2),  # a handle opens journals as it needs them
     "threads": Tolerance("", median, 1, 0),
     "disk": Tolerance("MB", fmean, 1.1, 1),
     "latency p50": Tolerance("µs", median, 1.5, 2),
