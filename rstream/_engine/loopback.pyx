@@ -240,7 +240,10 @@ cdef class AwaitedLoopback(Loopback):
         awaited, loop = self.wait_in_progress()
         if awaited is None or awaited.stage != BLOCKED:
             return False
-        loop.call_soon_threadsafe(self._unblock, awaited, error)
+        try:
+            loop.call_soon_threadsafe(self._unblock, awaited, error)
+        except RuntimeError:  # the loop has closed, perhaps only just now
+            return False
         return True
 
     def _unblock(self, Awaited awaited not None, bint error):

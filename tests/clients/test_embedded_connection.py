@@ -216,6 +216,22 @@ async def test_another_thread_unblocks_an_awaited_read(store):
         assert await client.client_id() == id
 
 
+def test_a_read_whose_loop_has_closed_cannot_be_unblocked(store):
+    client, loop = async_client_of(store, socket_timeout=None), asyncio.new_event_loop()
+    loop.set_exception_handler(lambda *_: None)  # or it would log the task that is left pending
+    id = loop.run_until_complete(client.client_id())
+    read = loop.create_task(client.xread({"s": 0}, block=0))
+    loop.run_until_complete(until(lambda: blocked_clients(store)))
+    loop.close()
+    assert not client_of(store).client_unblock(id)
+
+    async def abandon():  # redis-py cleans up only inside a task
+        read.get_coro().close()
+
+    asyncio.run(abandon())
+    assert not blocked_clients(store)
+
+
 @on_each_loop
 async def test_reads_cancelled_at_any_moment_lose_no_entry(grouped):
     moments, received = random.Random(1), []
