@@ -2,9 +2,11 @@
 
 enum { LONGEST_GATHERING_US = 200, SHORTEST_HOLD_US = 5000, LONGEST_HOLD_US = 100000 };
 
-rs_bid rs_baton_bid(rs_baton *baton, int64_t away_us) {
-    if (away_us < RS_MIN(baton->last_sync_us, LONGEST_GATHERING_US)) baton->waiting++;
-    return (rs_bid){.baton = baton, .passes = baton->passes};
+rs_bid rs_baton_bid(rs_baton *baton, int64_t away_us, bool was_eager) {
+    bool eager = away_us < RS_MIN(baton->last_sync_us, LONGEST_GATHERING_US);
+    if (eager) baton->waiting++;
+    return (rs_bid){
+        .baton = baton, .passes = baton->passes, .is_eager = eager, .is_late = was_eager && !eager};
 }
 
 static void sleep_for(rs_bid *bid, int64_t microseconds) {
@@ -19,7 +21,7 @@ static int64_t delay(rs_bid *bid, int64_t held_until, int64_t now) {
     if (rs_os_portable()) return 0; /* polling would cost more time than it saves */
     /* A hold that lasts too long was timed by another clock, in another time namespace. */
     if (held_until > now && held_until - now <= LONGEST_HOLD_US) return held_until - now;
-    if (baton->waiting >= baton->last_group) return 0;
+    if (baton->waiting + bid->is_late >= baton->last_group) return 0;
     if (!bid->gathers_until)
         bid->gathers_until = now + RS_MIN(2 * baton->last_sync_us, LONGEST_GATHERING_US);
     return bid->gathers_until - now;

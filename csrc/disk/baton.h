@@ -27,10 +27,13 @@ typedef struct {
     int64_t gathers_until; /* 0 until it has found the baton free */
     int64_t taken_at, held_until;
     uint32_t passes, group;
+    bool is_eager;
+    bool is_late; /* it was expected among the eager, and must not wait for itself */
 } rs_bid;
 
-/* `away_us` is the time since the handle's last sync, or wait for one, ended. */
-rs_bid rs_baton_bid(rs_baton *baton, int64_t away_us);
+/* `away_us` is the time since the handle's last sync, or wait for one, ended, and `was_eager` is
+ * from its last bid. */
+rs_bid rs_baton_bid(rs_baton *baton, int64_t away_us, bool was_eager);
 
 /* Takes the baton, or sleeps and returns false. The caller looks before each call whether it still
  * needs a sync; one that ends after that look cuts the sleep short. */

@@ -165,7 +165,8 @@ static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
 static rs_status sync_with_others(rs_syncer *syncer, rs_position position, int64_t away_us,
                                   rs_error *err) {
     RS_TRY(check_usable(syncer, err));
-    rs_bid bid = rs_baton_bid(&syncer->shared->baton, away_us);
+    rs_bid bid = rs_baton_bid(&syncer->shared->baton, away_us, syncer->was_eager);
+    syncer->was_eager = bid.is_eager;
     do {
         if (rs_is_synced(syncer->shared, position)) return RS_OK;
         RS_TRY(check_usable(syncer, err));
@@ -204,6 +205,7 @@ static rs_status lead(rs_syncer *syncer, rs_position position, rs_error *err) {
 
 rs_status rs_sync_to(rs_syncer *syncer, rs_position position, rs_error *err) {
     syncer->one_is_out = false;
+    if (rs_is_synced(syncer->shared, position)) return RS_OK; /* and is not counted in a group */
     syncer->waiting++;
     rs_status status = take_turn(syncer, &position) ? lead(syncer, position, err) : RS_OK;
     leave_in_single_file(syncer);

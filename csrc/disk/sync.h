@@ -21,6 +21,7 @@ typedef struct {
     _Atomic bool one_is_out;    /* see leave_in_single_file() */
     _Atomic unsigned waiting;   /* calls that have come since the last sync began */
     bool busy;                  /* a thread has the turn, and with it the members below */
+    bool was_eager;             /* at its last bid for the baton */
     unsigned last_group;        /* how many threads were about, at the end of the last sync */
     int64_t last_sync_us, last_ended_at;
     rs_file file;

@@ -5,7 +5,7 @@
 enum { EAGER = 0, LAZY = 1000000, SYNC_US = 300, LONGEST_HOLD_US = 100000 };
 
 static rs_bid take(rs_baton *baton, int64_t away_us) {
-    rs_bid bid = rs_baton_bid(baton, away_us);
+    rs_bid bid = rs_baton_bid(baton, away_us, false);
     while (!rs_baton_take(&bid)) continue;
     return bid;
 }
@@ -20,31 +20,41 @@ static void crowd(rs_baton *baton, int64_t away_us) {
     rs_bid first = take(baton, LAZY);
     sync_and_pass(&first);
     rs_bid holder = take(baton, away_us);
-    rs_baton_bid(baton, away_us);
-    rs_baton_bid(baton, away_us);
+    rs_baton_bid(baton, away_us, false);
+    rs_baton_bid(baton, away_us, false);
     sync_and_pass(&holder);
 }
 
 static void test_last_of_the_eager_takes_it_and_others_only_after_a_wait(void) {
     rs_baton baton = {0};
     crowd(&baton, EAGER);
-    rs_bid third = rs_baton_bid(&baton, EAGER);
+    rs_bid third = rs_baton_bid(&baton, EAGER, false);
     CHECK(rs_baton_take(&third));
     sync_and_pass(&third);
 
-    rs_bid alone = rs_baton_bid(&baton, EAGER);
+    rs_bid alone = rs_baton_bid(&baton, EAGER, false);
     CHECK(!rs_baton_take(&alone));
     while (!rs_baton_take(&alone)) continue;
     sync_and_pass(&alone);
-    alone = rs_baton_bid(&baton, EAGER);
+    alone = rs_baton_bid(&baton, EAGER, false);
     CHECK(rs_baton_take(&alone)); /* those who did not come are expected no more */
 }
 
 static void test_nobody_waits_for_handles_that_sync_now_and_then(void) {
     rs_baton baton = {0};
     crowd(&baton, LAZY);
-    rs_bid bid = rs_baton_bid(&baton, LAZY);
+    rs_bid bid = rs_baton_bid(&baton, LAZY, false);
     CHECK(rs_baton_take(&bid));
+}
+
+static void test_lone_handle_never_waits_whatever_its_rhythm(void) {
+    rs_baton baton = {0};
+    rs_bid bid = {0};
+    for (unsigned nth = 0; nth < 40; nth++) {
+        bid = rs_baton_bid(&baton, random_u64() % 2 ? EAGER : LAZY, bid.is_eager);
+        CHECK(rs_baton_take(&bid));
+        sync_and_pass(&bid);
+    }
 }
 
 static void test_hold_is_honoured_until_it_lapses(void) {
@@ -58,13 +68,13 @@ static void test_hold_is_honoured_until_it_lapses(void) {
 
 static void test_hold_by_a_clock_that_is_far_ahead_is_ignored(void) {
     rs_baton baton = {.held_until = INT64_MAX};
-    rs_bid bid = rs_baton_bid(&baton, LAZY);
+    rs_bid bid = rs_baton_bid(&baton, LAZY, false);
     CHECK(rs_baton_take(&bid));
 }
 
 static void test_bidder_looks_again_after_a_sync_has_ended(void) {
     rs_baton baton = {0};
-    rs_bid holder = take(&baton, LAZY), bid = rs_baton_bid(&baton, LAZY);
+    rs_bid holder = take(&baton, LAZY), bid = rs_baton_bid(&baton, LAZY, false);
     rs_baton_pass(&holder);
     CHECK(!rs_baton_take(&bid));
     CHECK(rs_baton_take(&bid));
@@ -74,6 +84,7 @@ int main(void) {
     RUN(test_hold_by_a_clock_that_is_far_ahead_is_ignored);
     RUN(test_bidder_looks_again_after_a_sync_has_ended);
     RUN(test_nobody_waits_for_handles_that_sync_now_and_then);
+    RUN(test_lone_handle_never_waits_whatever_its_rhythm);
     if (rs_os_portable()) return 0; /* where nobody waits */
     RUN(test_last_of_the_eager_takes_it_and_others_only_after_a_wait);
     RUN(test_hold_is_honoured_until_it_lapses);
