@@ -1,12 +1,10 @@
 #include "disk/baton.h"
 
-enum { LONGEST_GATHERING_US = 200, SHORTEST_HOLD_US = 5000, LONGEST_HOLD_US = 100000 };
+enum { SHORTEST_HOLD_US = 5000, LONGEST_HOLD_US = 100000 };
 
-rs_bid rs_baton_bid(rs_baton *baton, int64_t away_us, bool was_eager) {
-    bool eager = away_us < RS_MIN(baton->last_sync_us, LONGEST_GATHERING_US);
-    if (eager) baton->waiting++;
-    return (rs_bid){
-        .baton = baton, .passes = baton->passes, .is_eager = eager, .is_late = was_eager && !eager};
+rs_bid rs_baton_bid(rs_baton *baton, rs_arrival arrival) {
+    if (arrival == RS_EAGER) baton->waiting++;
+    return (rs_bid){.baton = baton, .passes = baton->passes, .arrival = arrival};
 }
 
 static void sleep_for(rs_bid *bid, int64_t microseconds) {
@@ -21,9 +19,8 @@ static int64_t delay(rs_bid *bid, int64_t held_until, int64_t now) {
     if (rs_os_portable()) return 0; /* polling would cost more time than it saves */
     /* A hold that lasts too long was timed by another clock, in another time namespace. */
     if (held_until > now && held_until - now <= LONGEST_HOLD_US) return held_until - now;
-    if (baton->waiting + bid->is_late >= baton->last_group) return 0;
-    if (!bid->gathers_until)
-        bid->gathers_until = now + RS_MIN(2 * baton->last_sync_us, LONGEST_GATHERING_US);
+    if (baton->waiting + (bid->arrival == RS_LAPSED) >= baton->last_group) return 0;
+    if (!bid->gathers_until) bid->gathers_until = now + rs_baton_patience(baton);
     return bid->gathers_until - now;
 }
 

@@ -1,8 +1,7 @@
 /* baton.h: lets handles, in any processes, share a sync.
  *
  * A handle that needs a sync sleeps while another has the baton, and mostly wakes to find its
- * frames covered. A handle is *eager* if it was last back for another sync in less time than one
- * takes. Such are worth waiting for, so the baton is taken once as many have come as the last sync
+ * frames covered. The baton is taken once as many eager handles (pace.h) have come as the last sync
  * had about it, or by whoever has waited long enough for them.
  *
  * It only saves work: syncs may overlap without harm. So the baton is held for a limited time,
@@ -11,7 +10,9 @@
 #ifndef RS_BATON_H
 #define RS_BATON_H
 
-#include "base/os.h"
+#include "disk/pace.h"
+
+enum { RS_LONGEST_GATHERING_US = 200 };
 
 /* In shared memory. All zeros is free. Times are steady microseconds. */
 typedef struct {
@@ -27,13 +28,15 @@ typedef struct {
     int64_t gathers_until; /* 0 until it has found the baton free */
     int64_t taken_at, held_until;
     uint32_t passes, group;
-    bool is_eager;
-    bool is_late; /* it was expected among the eager, and must not wait for itself */
+    rs_arrival arrival;
 } rs_bid;
 
-/* `away_us` is the time since the handle's last sync, or wait for one, ended, and `was_eager` is
- * from its last bid. */
-rs_bid rs_baton_bid(rs_baton *baton, int64_t away_us, bool was_eager);
+/* How long an eager caller may stay away, and so how long it is waited for. */
+static inline int64_t rs_baton_patience(const rs_baton *baton) {
+    return RS_MIN(2 * baton->last_sync_us, RS_LONGEST_GATHERING_US);
+}
+
+rs_bid rs_baton_bid(rs_baton *baton, rs_arrival arrival);
 
 /* Takes the baton, or sleeps and returns false. The caller looks before each call whether it still
  * needs a sync; one that ends after that look cuts the sleep short. */

@@ -5,7 +5,7 @@
 #include "base/fault.h"
 #include "disk/journal.h"
 
-enum { MARK_INTERVAL_US = 100000, LONGEST_GATHERING_US = 200, SINGLE_FILE_US = 8 };
+enum { MARK_INTERVAL_US = 100000, SINGLE_FILE_US = 8 };
 
 void rs_syncer_init(rs_syncer *syncer) {
     *syncer = (rs_syncer){.mutex = PTHREAD_MUTEX_INITIALIZER,
@@ -54,14 +54,13 @@ static void end_turn(rs_syncer *syncer) {
     rs_event_signal(&syncer->ends[turn % 2], true);
 }
 
-/* Threads that a sync has just released tend to be back with another frame within microseconds.
- * Were the first of them to start the next sync, the others would miss it. So it gives way until
- * as many are waiting as last time, though for no longer than a few syncs take. */
-static void gather(rs_syncer *syncer) {
-    unsigned wanted = syncer->last_group;
-    if (syncer->waiting >= wanted) return;
-    int64_t end = rs_os_steady_us() + RS_MIN(4 * syncer->last_sync_us, LONGEST_GATHERING_US);
-    while (syncer->waiting < wanted && rs_os_steady_us() < end) sched_yield();
+/* Gives way until as many eager threads are waiting as last time, though for no longer than a few
+ * syncs take. The stragglers of a large group would hold up more than they gain. */
+static void gather(rs_syncer *syncer, rs_arrival own) {
+    unsigned lapsed = own == RS_LAPSED, wanted = syncer->last_group - syncer->last_group / 8;
+    if (syncer->waiting + lapsed >= wanted) return;
+    int64_t end = rs_os_steady_us() + RS_MIN(4 * syncer->last_sync_us, RS_LONGEST_GATHERING_US);
+    while (syncer->waiting + lapsed < wanted && rs_os_steady_us() < end) sched_yield();
 }
 
 /* The descriptor changes only under the mutex, so that a forked child can close it. */
@@ -162,11 +161,10 @@ static rs_status sync_published(rs_syncer *syncer, rs_error *err) {
     return RS_OK;
 }
 
-static rs_status sync_with_others(rs_syncer *syncer, rs_position position, int64_t away_us,
+static rs_status sync_with_others(rs_syncer *syncer, rs_position position, rs_arrival arrival,
                                   rs_error *err) {
     RS_TRY(check_usable(syncer, err));
-    rs_bid bid = rs_baton_bid(&syncer->shared->baton, away_us, syncer->was_eager);
-    syncer->was_eager = bid.is_eager;
+    rs_bid bid = rs_baton_bid(&syncer->shared->baton, arrival);
     do {
         if (rs_is_synced(syncer->shared, position)) return RS_OK;
         RS_TRY(check_usable(syncer, err));
@@ -188,27 +186,35 @@ static void leave_in_single_file(rs_syncer *syncer) {
     }
 }
 
-static rs_status lead(rs_syncer *syncer, rs_position position, rs_error *err) {
-    int64_t away_us = rs_os_steady_us() - syncer->last_ended_at;
-    gather(syncer);
+static rs_arrival arrive(const rs_syncer *syncer, rs_pace *pace) {
+    return rs_pace_arrive(pace, rs_os_steady_us(), rs_baton_patience(&syncer->shared->baton));
+}
+
+static rs_status lead(rs_syncer *syncer, rs_position position, rs_arrival of_thread,
+                      rs_error *err) {
+    rs_arrival of_handle = arrive(syncer, &syncer->pace);
+    gather(syncer, of_thread);
     unsigned group = atomic_exchange(&syncer->waiting, 0);
     int64_t start = rs_os_steady_us();
     rs_error failure; /* `err` may hold the refusal that is waiting for this sync */
-    rs_status status = sync_with_others(syncer, position, away_us, &failure);
+    rs_status status = sync_with_others(syncer, position, of_handle, &failure);
     if (status != RS_OK) *err = failure;
-    syncer->last_ended_at = rs_os_steady_us();
-    syncer->last_sync_us = syncer->last_ended_at - start;
+    syncer->pace.left_at = rs_os_steady_us();
+    syncer->last_sync_us = syncer->pace.left_at - start;
     syncer->last_group = group + syncer->waiting;
     end_turn(syncer);
     return status;
 }
 
 rs_status rs_sync_to(rs_syncer *syncer, rs_position position, rs_error *err) {
+    static _Thread_local rs_pace pace;
     syncer->one_is_out = false;
     if (rs_is_synced(syncer->shared, position)) return RS_OK; /* and is not counted in a group */
-    syncer->waiting++;
-    rs_status status = take_turn(syncer, &position) ? lead(syncer, position, err) : RS_OK;
+    rs_arrival arrival = arrive(syncer, &pace);
+    if (arrival == RS_EAGER) syncer->waiting++;
+    rs_status status = take_turn(syncer, &position) ? lead(syncer, position, arrival, err) : RS_OK;
     leave_in_single_file(syncer);
+    pace.left_at = rs_os_steady_us();
     return status;
 }
 

@@ -19,11 +19,11 @@ typedef struct {
     rs_event ends[2];           /* of even and odd turns */
     _Atomic rs_position covers; /* how far the present turn will sync */
     _Atomic bool one_is_out;    /* see leave_in_single_file() */
-    _Atomic unsigned waiting;   /* calls that have come since the last sync began */
+    _Atomic unsigned waiting;   /* eager threads that have come since the last sync began */
     bool busy;                  /* a thread has the turn, and with it the members below */
-    bool was_eager;             /* at its last bid for the baton */
-    unsigned last_group;        /* how many threads were about, at the end of the last sync */
-    int64_t last_sync_us, last_ended_at;
+    unsigned last_group;        /* how many of them were about, at the end of the last sync */
+    int64_t last_sync_us;
+    rs_pace pace; /* of the handle as a whole */
     rs_file file;
     uint64_t journal; /* the number of `file` */
 } rs_syncer;

@@ -14,6 +14,18 @@ cdef extern from "base/os.h" nogil:
     int64_t rs_os_steady_us()
 
 
+cdef extern from "disk/pace.h" nogil:
+    ctypedef struct rs_pace:
+        int64_t left_at
+
+    ctypedef enum rs_arrival:
+        RS_CASUAL
+        RS_EAGER
+        RS_LAPSED
+
+    rs_arrival rs_pace_arrive(rs_pace *pace, int64_t now, int64_t quick_us)
+
+
 cdef extern from "node/reader.h" nogil:
     ctypedef struct rs_reader:
         pass

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
 from rstream._engine.core cimport rs_error, rs_status, rs_txn
-from rstream._engine.db cimport rs_job, rs_position, rs_watch
+from rstream._engine.db cimport rs_job, rs_pace, rs_position, rs_watch
 from rstream._engine.handle cimport Handle, Task
 from rstream._engine.rules.call cimport Taking
 
@@ -42,6 +42,7 @@ cdef class Operation:
     cdef uint64_t arrival, completion  # places in the order of each
     cdef int64_t deadline, timer_due  # steady microseconds
     cdef object timer
+    cdef rs_pace pace  # of its waits for a sync
 
     # Says that it is over, where start() or withdraw() returned False. It may come from inside any
     # call to the driver, so it must not call the driver itself: set a future, or use call_soon.
@@ -74,7 +75,7 @@ cdef class Driver:
     cdef rs_error sync_err
     cdef object syncer
     cdef int64_t sync_took  # microseconds, the last time
-    cdef Py_ssize_t crowd  # how many results to wait for before the next
+    cdef Py_ssize_t eager, expected  # how many have come for the next sync, and are waited for
     cdef int64_t gather_until
     cdef int64_t brief_sync  # while syncs take less than this, the loop makes them itself
 

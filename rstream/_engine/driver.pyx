@@ -23,9 +23,9 @@ from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 
 from rstream._engine.core cimport RS_BLOCKED, RS_BUSY, RS_OK, RS_REFUSED, rs_status, rs_txn
 from rstream._engine.db cimport (
-    RS_NO_SLOT, rs_db_await_news, rs_db_is_settled, rs_db_news, rs_db_run, rs_db_sync,
-    rs_db_try, rs_job, rs_job_init, rs_os_now_ms, rs_os_steady_us, rs_position,
-    rs_position_before, rs_watch_add, rs_watch_remove,
+    RS_EAGER, RS_LAPSED, RS_NO_SLOT, rs_arrival, rs_db_await_news, rs_db_is_settled, rs_db_news,
+    rs_db_run, rs_db_sync, rs_db_try, rs_job, rs_job_init, rs_os_now_ms, rs_os_steady_us,
+    rs_pace_arrive, rs_position, rs_position_before, rs_watch_add, rs_watch_remove,
 )
 from rstream._engine.handle cimport Handle, deadline_of, log_notice, time_out
 from rstream._engine.rules.handing_back cimport hand_back
@@ -167,10 +167,10 @@ cdef class Driver:
         self.syncing = bool(self.unsynced)
         if not self.syncing:
             return
-        if len(self.unsynced) < self.crowd and rs_os_steady_us() < self.gather_until:
+        if self.eager < self.expected and rs_os_steady_us() < self.gather_until:
             self.loop.call_soon(self._begin_sync)
             return
-        self.crowd = len(self.unsynced)
+        self.expected, self.eager = self.eager, 0
         self.sync_target = (<Operation>next(iter(self.unsynced))).job.position
         for operation in self.unsynced:
             if rs_position_before(self.sync_target, operation.job.position):
@@ -184,6 +184,7 @@ cdef class Driver:
     def _after_sync(self):
         cdef Operation operation
         cdef rs_position position
+        cdef int64_t now = rs_os_steady_us()
         for operation in list(self.unsynced):
             position = operation.job.position
             if not rs_db_is_settled(self.handle.db, position):
@@ -192,6 +193,7 @@ cdef class Driver:
                 operation.status = self.sync_status
                 operation.err[0] = self.sync_err
             del self.unsynced[operation]
+            operation.pace.left_at = now
             operation.stage = AT_REST
             operation.ended()
         self.syncing = False
@@ -250,22 +252,34 @@ cdef inline bint route(Driver self, Operation operation, rs_status status) excep
             and not rs_db_is_settled(self.handle.db, operation.job.position)):
         operation.stage = SYNCING
         self.unsynced[operation] = None
+        if self.sync_took < self.brief_sync:
+            count_arrival(self, operation)
         sync_soon(self)
         return False
     operation.stage = AT_REST
     return True
 
 
+cdef inline int64_t patience(Driver self) noexcept:
+    return min(4 * self.sync_took, LONGEST_GATHERING)
+
+
+cdef void count_arrival(Driver self, Operation operation) noexcept:
+    cdef rs_arrival arrival = rs_pace_arrive(&operation.pace, rs_os_steady_us(), patience(self))
+    self.eager += arrival == RS_EAGER
+    self.expected -= arrival == RS_LAPSED
+
+
 cdef int sync_soon(Driver self) except -1:
     """Not at once, so that whoever else is ready to run can share the sync.
 
-    Where the loop makes the syncs, it also gives the clients that the last one answered a moment
-    to come back, since it can read nothing while it syncs.
+    Where the loop makes the syncs, it also gives the eager clients (csrc/disk/pace.h) of the last
+    one a moment to come back, since it can read nothing while it syncs.
     """
     if not self.syncing:
         self.syncing = True
         if self.sync_took < self.brief_sync:
-            self.gather_until = rs_os_steady_us() + min(4 * self.sync_took, LONGEST_GATHERING)
+            self.gather_until = rs_os_steady_us() + patience(self)
         self.loop.call_soon(self._begin_sync)
     return 0
 
