@@ -15,6 +15,7 @@ from benchmarks.work import JOBS, SETTLE_SECONDS, Append, Job, alternate, in_mic
 from rstream._types import SyncMode
 
 THREADS = 16
+MEAN_PAUSE_SECONDS = 0.001
 ALWAYS_SHARE = 10  # a sync for each entry is slow, so those rows use this fraction of the entries
 LONG_VALUES = {"4 KB": 4000, "64 KB": 64_000, "1 MB": 10**6}
 BYTES_PER_ENTRY = 3000  # of long values, for each entry of other rows: enough for many checkpoints
@@ -27,6 +28,32 @@ class AppendInThreads(Append):
 
     def compare(self, entries: Sequence[object]) -> None:
         """The threads' entries interleave, so only their count is checked."""
+
+
+class AppendWithPauses(AppendInThreads):
+    """Threads that make two calls and then rest, as a web server's do. Only the calls count."""
+
+    def __init__(self, peer: Peer, events: Sequence[Event], threads: int) -> None:
+        super().__init__(peer, events)
+        self.threads = threads
+        self.busy_ns = 0
+
+    def run(self, sink: Sink) -> None:
+        with ThreadPoolExecutor(self.threads) as pool:
+            self.busy_ns = sum(pool.map(self._append_share, range(self.threads)))
+
+    def _append_share(self, nth: int) -> int:
+        rng, events, busy_ns = random.Random(nth), self.events[nth :: self.threads], 0
+        for first in range(0, len(events), 2):
+            time.sleep(rng.expovariate(1 / MEAN_PAUSE_SECONDS))
+            start = time.perf_counter_ns()
+            self.peer.append(events[first : first + 2])
+            busy_ns += time.perf_counter_ns() - start
+        return busy_ns
+
+    def nanoseconds_per_entry(self) -> float:
+        super().nanoseconds_per_entry()
+        return self.busy_ns / len(self.events)
 
 
 def start(stack: ExitStack, plan: Plan, sync: SyncMode) -> dict[str, Peer]:
@@ -62,6 +89,11 @@ def always(plan: Plan, events: list[Event]) -> Iterator[Comparison]:
             jobs["one thread"] = Append(peers["rstream"], events)
             samples = alternate(jobs, plan.rounds)
             yield Comparison(f"the same, {THREADS} threads", "ns", samples, {"one thread": 5})
+        for threads in (1, 4) if "pauses-always" in plan.rows else ():
+            share = events[: -(-len(events) * threads // ALWAYS_SHARE)]
+            jobs = {name: AppendWithPauses(peer, share, threads) for name, peer in peers.items()}
+            samples = in_microseconds(alternate(jobs, plan.rounds))
+            yield Comparison(f"with pauses, threads: {threads}", "µs", samples)
 
 
 def long_values(plan: Plan) -> Iterator[Comparison]:
@@ -90,10 +122,18 @@ TABLE = Table(
     notes=(
         "Redis has an append-only file with the same appendfsync, on the same file system. With "
         "everysec a killed Redis can lose what it had buffered, and a killed rstream nothing. "
-        "'One thread' is rstream's own rate. Long values are random bytes, written for long enough "
-        "that checkpoints set the pace."
+        "'One thread' is rstream's own rate. With pauses, each thread makes two calls and "
+        "rests for about a millisecond, and only the calls are timed. Long values are random "
+        "bytes, written for long enough that checkpoints set the pace."
     ),
-    rows=("xadd-everysec", "ack-everysec", "xadd-always", "threads-always", "long-values"),
+    rows=(
+        "xadd-everysec",
+        "ack-everysec",
+        "xadd-always",
+        "threads-always",
+        "pauses-always",
+        "long-values",
+    ),
     entries=100_000,
     measure=measure,
 )
