@@ -105,7 +105,8 @@ bool rs_db_await_news(rs_db *db, const rs_watch *watch);
 /* Ends a job's standing in line. Returns whether it was served there. */
 bool rs_db_leave_line(rs_db *db, rs_job *job);
 
-/* Whether the sync mode allows a result at this position to be shown. */
+/* Whether the sync mode allows a result at this position to be shown. Position 0 is that of a
+ * result that no job made, and needs no files to be open. */
 bool rs_db_is_settled(const rs_db *db, rs_position position);
 RS_MUST_CHECK rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *err);
 

@@ -313,7 +313,8 @@ rs_status rs_db_run(rs_db *db, rs_job *job, rs_error *err) {
 }
 
 bool rs_db_is_settled(const rs_db *db, rs_position position) {
-    return !db->disk || db->disk->mode != RS_SYNC_ALWAYS || rs_is_synced(db->shared, position);
+    if (!db->disk || db->disk->mode != RS_SYNC_ALWAYS) return true;
+    return !position || rs_is_synced(db->shared, position);
 }
 
 rs_status rs_db_sync(rs_db *db, rs_position position, rs_error *err) {

@@ -7,6 +7,7 @@ import signal
 import socket
 import threading
 import weakref
+from contextlib import aclosing
 
 import pytest
 import redis
@@ -69,6 +70,14 @@ async def test_network_options_are_ignored():
                 assert client.xlen("s") == await store.xlen("s") == 1
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+@on_each_loop
+async def test_connection_may_make_the_first_call_on_an_awaitable_store(store_path):
+    async with aclosing(rstream.asyncio.open(store_path)) as store:
+        assert client_of(store).xadd("s", {"n": 1}, id="1-0")
+    async with aclosing(rstream.asyncio.open(store_path)) as store:
+        assert await async_client_of(store).xrange("s") == [ENTRY]
 
 
 def test_stores_do_not_share_entries_or_clients(open_store):
