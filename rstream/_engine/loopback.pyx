@@ -12,7 +12,7 @@ from rstream._engine.awaiting cimport Awaited, Scheduler, Schedulers
 from rstream._engine.core cimport RS_BLOCKED, RS_OK, RS_REFUSED, rs_fail, rs_status
 from rstream._engine.db cimport rs_os_steady_us
 from rstream._engine.dialogue cimport PREPARED, STARVED, Dialogue
-from rstream._engine.driver cimport BLOCKED
+from rstream._engine.driver cimport BLOCKED, ON_THREAD, QUEUED
 from rstream._engine.failures cimport raise_failure
 from rstream._engine.handle cimport Task, block_until, deadline_of, is_heavy, time_out
 from rstream._engine.rules.call cimport Call
@@ -20,6 +20,8 @@ from rstream._engine.threads cimport Latch, Tenancy, lock, move_in, move_out, un
 
 import threading
 from collections import deque
+
+cdef double RETRY_SECONDS = 0.001
 
 
 @cython.final
@@ -247,10 +249,14 @@ cdef class AwaitedLoopback(Loopback):
         return True
 
     def _unblock(self, Awaited awaited not None, bint error):
-        if awaited is self.wait_in_progress()[0] and awaited.stage == BLOCKED:
+        if awaited is not self.wait_in_progress()[0]:
+            return
+        if awaited.stage == BLOCKED:
             self.scheduler.driver.withdraw(awaited)
             awaited.status = end_read(&awaited.tracked.task.call, error)
             awaited.ended()
+        elif awaited.stage in (QUEUED, ON_THREAD):  # it is being tried, and may block again
+            self.scheduler.driver.loop.call_later(RETRY_SECONDS, self._unblock, awaited, error)
 
     cdef void set_awaited(self, Awaited awaited) noexcept:
         loop = None if awaited is None else self.scheduler.driver.loop

@@ -225,6 +225,23 @@ async def test_another_thread_unblocks_an_awaited_read(store):
         assert await client.client_id() == id
 
 
+@on_each_loop
+async def test_unblocking_holds_though_the_read_is_just_being_tried_again(
+    open_store, store_path, spawn
+):
+    store, writer = open_store(store_path), spawn(store_path)
+    async with async_client_of(store, socket_timeout=None) as client:
+        id = await client.client_id()
+        [read] = await waiting(client.xread({"s": 9}, block=0))
+        await until(lambda: blocked_clients(store))
+        writer.run("store.xadd('s', {'n': 1}, id=1)")  # news, which the loop has yet to see
+        writer.stall_at("frame written", "store.xadd('s', {'n': 2}, id=2)")
+        assert client_of(store).client_unblock(id)
+        await asyncio.sleep(0.05)  # in which the read waits for the writer's lock
+        writer.resume()
+        assert not await asyncio.wait_for(read, PATIENCE)
+
+
 def test_a_read_whose_loop_has_closed_cannot_be_unblocked(store):
     client, loop = async_client_of(store, socket_timeout=None), asyncio.new_event_loop()
     loop.set_exception_handler(lambda *_: None)  # or it would log the task that is left pending
