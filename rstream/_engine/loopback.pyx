@@ -18,7 +18,7 @@ from rstream._engine.handle cimport Task, block_until, deadline_of, is_heavy, ti
 from rstream._engine.rules.call cimport Call
 from rstream._engine.threads cimport Latch, Tenancy, lock, move_in, move_out, unlock
 
-import threading
+from _thread import RLock  # threading.RLock() runs Python code, which Ctrl-C can interrupt
 from collections import deque
 
 cdef double RETRY_SECONDS = 0.001
@@ -105,10 +105,10 @@ cdef class BlockingLoopback(Loopback):
     cdef int64_t deadline  # the blocked read's own, in steady microseconds
     cdef int64_t wait_ends  # the earlier of that and the caller's; other threads bring it forward
     cdef bint unblocked, with_error
-    cdef object waiting  # held by the thread that waits in a read
+    cdef object waiting  # a lock for each wait, held by the thread that makes it
 
     def __cinit__(self, exchange):
-        self.waiting = threading.RLock()  # a signal handler may hang up
+        self.waiting = RLock()
 
     def run(self, timeout):
         """Run all that was sent, as far as a read that is blocked `timeout` seconds from now.
@@ -136,23 +136,22 @@ cdef class BlockingLoopback(Loopback):
     def hang_up(self):
         """Close, and return once a read that another thread waits in can take nothing more."""
         self.close()
-        self.stop_waiting()
+        self.stop_waiting(False, False)
 
     def unblock(self, bint error):
         if not self.is_blocked:
             return False
-        lock(&self.latch)
-        self.with_error = error
-        self.unblocked = True
-        unlock(&self.latch)
-        self.stop_waiting()
+        self.stop_waiting(True, error)
         return True
 
-    cdef int stop_waiting(self) except -1:
+    cdef int stop_waiting(self, bint unblocked, bint with_error) except -1:
+        """End the present wait and see it out, but not one that follows it."""
         lock(&self.latch)
+        self.unblocked, self.with_error = unblocked, with_error
         self.wait_ends = 0
+        waiting = self.waiting
         unlock(&self.latch)
-        with self.waiting:
+        with waiting:
             return 0
 
     cdef bint answer_next(self, int64_t patience) except -1:
@@ -177,11 +176,13 @@ cdef class BlockingLoopback(Loopback):
 
     cdef int wait(self, int64_t patience) except -1:
         cdef int status = RS_BLOCKED
-        if not self.is_blocked:
-            self.deadline = deadline_of(&self.task.call)
-            self.unblocked = self.with_error = False
-        with self.waiting:
+        waiting = RLock()  # a signal handler may hang up
+        with waiting:
             lock(&self.latch)
+            waiting, self.waiting = self.waiting, waiting  # the old one is dropped after unlocking
+            if not self.is_blocked:
+                self.deadline = deadline_of(&self.task.call)
+                self.unblocked = self.with_error = False
             self.is_blocked = True
             self.wait_ends = min(self.deadline, patience)
             if self.unblocked or self.dialogue.is_over:

@@ -19,7 +19,7 @@ import rstream.asyncio
 from rstream._engine import faults
 from rstream.redis_py import AsyncConnection, Connection
 from support.loops import cancel, on_each_loop, until, waiting
-from support.waiting import PATIENCE, blocked, wait_until
+from support.waiting import PATIENCE, blocked, in_thread, wait_until
 
 NEW = "g", "ann", {"s": ">"}
 ENTRY = (b"1-0", {b"n": b"1"})
@@ -171,6 +171,16 @@ def test_disconnecting_ends_another_threads_read(grouped):
     client.connection_pool.disconnect()
     assert_next_entry_is_not_taken(grouped)
     assert isinstance(read.exception(PATIENCE), redis.ConnectionError)
+
+
+def test_unblocking_a_read_does_not_wait_for_the_next(store):
+    client, other = client_of(store), client_of(store)
+    id, pipeline = client.client_id(), client.pipeline(False)
+    for _ in range(10):
+        pipeline.xread({"s": 0}, block=0)
+    reads = in_thread(pipeline.execute)
+    wait_until(lambda: not in_thread(other.client_unblock, id).result(PATIENCE) and reads.done())
+    assert not any(reads.result())
 
 
 def test_closing_the_store_ends_a_read(store):
