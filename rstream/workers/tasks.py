@@ -34,18 +34,23 @@ def _close(starting: Future[Consumer]) -> None:
         starting.result().close()
 
 
-async def run_aside(run: Callable[[], None], stop: Callable[[], None]) -> None:
+async def run_aside(start: Callable[[], Consumer], run: Callable[[Consumer], None]) -> None:
     """Await a run in a thread of its own. If cancelled, stop it and wait until it has stopped."""
     helper = ThreadPoolExecutor(1, "rstream-runner")
-    running = asyncio.wrap_future(helper.submit(run))
+    starting = helper.submit(start)
+    running = asyncio.wrap_future(helper.submit(lambda: run(starting.result())))
     helper.shutdown(wait=False)
     try:
         await asyncio.shield(running)
     except asyncio.CancelledError:
-        if not running.done():
-            stop()
+        starting.add_done_callback(_stop)  # which holds even if the wait below is cancelled too
         await asyncio.shield(running)
         raise
+
+
+def _stop(starting: Future[Consumer]) -> None:
+    if starting.exception() is None:
+        starting.result().stop()
 
 
 class _Tasks:

@@ -79,7 +79,7 @@ class Worker:
 
                 asyncio.run(self._run_async_handler(until_idle))
             else:
-                self._run_plain_handler(until_idle)
+                self._run_plain_handler(self._start(until_idle))
 
     async def run_async(self, *, until_idle: bool = False) -> None:
         """The same from an event loop, which it never blocks. It leaves signals alone.
@@ -93,7 +93,7 @@ class Worker:
             if self._is_async:
                 await self._run_async_handler(until_idle)
             else:
-                await run_aside(partial(self._run_plain_handler, until_idle), self.stop)
+                await run_aside(partial(self._start, until_idle), self._run_plain_handler)
 
     def stop(self) -> None:
         """Let running handlers finish, hand back the other entries, and end the run.
@@ -105,8 +105,8 @@ class Worker:
         if (consumer := self._consumer) is not None:
             consumer.stop()
 
-    def _run_plain_handler(self, until_idle: bool) -> None:
-        run_in_threads(self._start(until_idle), self._handler, self._options.concurrency)
+    def _run_plain_handler(self, consumer: Consumer) -> None:
+        run_in_threads(consumer, self._handler, self._options.concurrency)
 
     async def _run_async_handler(self, until_idle: bool) -> None:
         from rstream.workers.tasks import run_in_tasks

@@ -175,6 +175,33 @@ def test_cancelling_cancels_the_handlers_and_hands_everything_back(bench):
     assert bench.consumers() == [b"rstream:interrupted", b"rstream:released"]
 
 
+def test_run_that_is_cancelled_twice_while_it_starts_still_ends(make_bench):
+    bench = make_bench("memory")
+    bench.fill(1)
+    runners, may_start = [], threading.Event()
+
+    def hold_up(name, arguments, call):
+        if name == "xgroup_create":
+            runners.append(threading.current_thread())
+            may_start.wait(PATIENCE)
+        return call()
+
+    async def main():
+        run = asyncio.create_task(worker.run_async())
+        while not run.done():
+            await asyncio.sleep(0)
+            run.cancel()
+
+    worker = bench.worker(forward, client=Spy(bench.client, hold_up))
+    asyncio.run(main())
+    may_start.set()
+    try:
+        wait_until(lambda: runners and not runners[0].is_alive())
+    finally:
+        worker.stop()
+    assert bench.numbers(OUT) == []
+
+
 def test_handler_that_raises_cancelled_error_by_itself_has_merely_failed(make_bench):
     async def handle(message):
         raise asyncio.CancelledError
