@@ -4,7 +4,6 @@ import ctypes
 import gc
 import os
 import sys
-import sysconfig
 from array import array
 from itertools import pairwise
 
@@ -71,7 +70,7 @@ def find_leaks(use, arguments):
             if min(changes) > 0 or max(changes) < 0:
                 yield name, min(changes, key=abs)
 
-    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+    if sys.version_info >= (3, 14):
         read(0)  # some of a first call's garbage goes only after a second, and would hide a leak
     for round in range(MOST_ROUNDS):
         read(round)
