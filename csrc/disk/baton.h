@@ -33,7 +33,8 @@ typedef struct {
 
 /* How long an eager caller may stay away, and so how long it is waited for. */
 static inline int64_t rs_baton_patience(const rs_baton *baton) {
-    return RS_MIN(2 * baton->last_sync_us, RS_LONGEST_GATHERING_US);
+    uint32_t sync_us = baton->last_sync_us;
+    return RS_MIN(2 * sync_us, RS_LONGEST_GATHERING_US);
 }
 
 rs_bid rs_baton_bid(rs_baton *baton, rs_arrival arrival);

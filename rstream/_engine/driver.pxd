@@ -73,6 +73,7 @@ cdef class Driver:
     cdef rs_position sync_target
     cdef rs_status sync_status
     cdef rs_error sync_err
+    cdef int64_t sync_duration  # like the two above, the syncer's until it is back
     cdef object syncer
     cdef int64_t sync_took  # microseconds, the last time
     cdef Py_ssize_t eager, expected  # how many have come for the next sync, and are waited for

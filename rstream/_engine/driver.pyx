@@ -124,7 +124,7 @@ cdef class Driver:
         with nogil:
             start = rs_os_steady_us()
             self.sync_status = rs_db_sync(self.handle.db, self.sync_target, &self.sync_err)
-            self.sync_took = rs_os_steady_us() - start
+            self.sync_duration = rs_os_steady_us() - start
 
     # ---- Called by the loop ----
 
@@ -185,6 +185,7 @@ cdef class Driver:
         cdef Operation operation
         cdef rs_position position
         cdef int64_t now = rs_os_steady_us()
+        self.sync_took = self.sync_duration
         for operation in list(self.unsynced):
             position = operation.job.position
             if not rs_db_is_settled(self.handle.db, position):
