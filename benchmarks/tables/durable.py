@@ -1,10 +1,12 @@
 """Time per entry on disk, against Redis with the same durability."""
 
+import os
 import random
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from tempfile import TemporaryFile
 
 from benchmarks.datasets import Event
 from benchmarks.peers import on_disk
@@ -96,17 +98,29 @@ def always(plan: Plan, events: list[Event]) -> Iterator[Comparison]:
             yield Comparison(f"with pauses, threads: {threads}", "µs", samples)
 
 
+def nanoseconds_to_drive(values: Sequence[bytes]) -> float:
+    """Return the time per value to write them to a new file, with one sync at the end."""
+    with TemporaryFile(buffering=0) as file:
+        start = time.perf_counter_ns()
+        for value in values:
+            file.write(value)
+        os.fsync(file)
+        return (time.perf_counter_ns() - start) / len(values)
+
+
 def long_values(plan: Plan) -> Iterator[Comparison]:
     rng = random.Random(0)
     for label, size in LONG_VALUES.items():
         count = -(-plan.entries * BYTES_PER_ENTRY // size)
-        events: list[Event] = [{"v": rng.randbytes(size)} for _ in range(count)]
+        values = [rng.randbytes(size) for _ in range(count)]
+        events: list[Event] = [{"v": value} for value in values]
         with ExitStack() as stack:
             peers = start(stack, plan, "everysec")
             peers.pop("redis-pipelined", None)  # a thousand at a time would be a gigabyte
             jobs: dict[str, Job] = {name: Append(peer, events) for name, peer in peers.items()}
-            samples = in_microseconds(alternate(jobs, plan.rounds))
-            yield Comparison(f"xadd of {label}, everysec", "µs", samples)
+            samples = alternate(jobs, plan.rounds)
+        samples["plain file"] = [nanoseconds_to_drive(values) for _ in range(plan.rounds)]
+        yield Comparison(f"xadd of {label}, everysec", "µs", in_microseconds(samples))
 
 
 def measure(plan: Plan) -> Iterator[Comparison]:
@@ -124,7 +138,8 @@ TABLE = Table(
         "everysec a killed Redis can lose what it had buffered, and a killed rstream nothing. "
         "'One thread' is rstream's own rate. With pauses, each thread makes two calls and "
         "rests for about a millisecond, and only the calls are timed. Long values are random "
-        "bytes, written for long enough that checkpoints set the pace."
+        "bytes, written for long enough that checkpoints set the pace. 'Plain file' only "
+        "writes them, and syncs once."
     ),
     rows=(
         "xadd-everysec",
