@@ -43,7 +43,7 @@ jobs:
           python-version: "3.14t"
       - run: sudo apt-get update && sudo apt-get install --yes redis-server
       # Not the `dev` extra: importing hiredis or DuckDB turns the GIL on, and polars has no wheel.
-      - run: pip install --editable '.[all]' hypothesis psutil pytest pytest-timeout
+      - run: pip install --editable '.[all]' faststream hypothesis psutil pytest pytest-timeout
       - run: >-
           pytest tests/test_threads.py tests/test_runtime.py tests/test_blocking.py
           tests/test_pipeline.py tests/test_asyncio.py tests/clients/test_embedded_connection.py
