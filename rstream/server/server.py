@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _BACKLOG = 1024
 _SPARE_HANDSHAKES = 16  # beyond the limit of clients, so that those past it can be told
+_ACCEPTS_PER_TURN = 8  # each holds a descriptor for a few turns of the loop, even if refused
 _ACCEPT_PAUSE = 0.1  # seconds, after an error such as a lack of descriptors
 
 
@@ -31,8 +32,6 @@ class Server:
         self._service = service
         self._loop = asyncio.get_running_loop()
         self._switchboard = Switchboard(service.store, self._loop, owns_loop)
-        self._listeners: list[asyncio.Server] = []
-        self._acceptors: list[asyncio.Task[None]] = []
         self._handshakes: set[asyncio.Task[None]] = set()
         self._sockets = ExitStack()
         self._is_closing = False
@@ -54,15 +53,12 @@ class Server:
         bound = listening.tcp_socket(host, port, has_password=service.has_password)
         address = self._sockets.enter_context(bound).getsockname()
         service.port = address[1]
-        if tls:
-            self._acceptors.append(self._loop.create_task(self._accept_tls(bound, tls)))
-        else:
-            await self._accept_on(bound)
+        self._listen_on(bound, tls)
         return f"{'rediss' if tls else 'redis'}://{listening.address_text(address)}"
 
     async def listen_unix(self, path: str) -> str:
         """Return the URL for clients."""
-        await self._accept_on(self._sockets.enter_context(listening.unix_socket(path)))
+        self._listen_on(self._sockets.enter_context(listening.unix_socket(path)), None)
         return f"unix://{path}"
 
     async def aclose(self) -> None:
@@ -71,13 +67,11 @@ class Server:
         A blocked read ends without a reply, and takes nothing.
         """
         self._is_closing = True
-        for listener in self._listeners:
-            listener.close()
-        tasks = [*self._acceptors, *self._handshakes]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
         self._sockets.close()
+        await asyncio.sleep(0)  # a handshake cancelled before it began would not close its socket
+        for handshake in self._handshakes:
+            handshake.cancel()
+        await asyncio.gather(*self._handshakes, return_exceptions=True)
         peers = [peer for peer in self._service.peers.values() if peer.line]
         for peer in peers:
             if peer.line:
@@ -85,39 +79,49 @@ class Server:
         while any(peer.line for peer in peers):
             await asyncio.sleep(0.005)
 
-    async def _accept_on(self, bound: socket.socket) -> None:
-        listener = await self._loop.create_server(
-            lambda: _Arrival(self._admit), sock=bound.dup(), backlog=_BACKLOG
-        )
-        self._listeners.append(listener)
+    def _listen_on(self, bound: socket.socket, tls: ssl.SSLContext | None) -> None:
+        """The loop's own server would begin any number of handshakes, each with a descriptor.
 
-    async def _accept_tls(self, bound: socket.socket, tls: ssl.SSLContext) -> None:
-        """The loop's own server would begin any number of handshakes, each with a descriptor."""
-        service = self._service
-        most = service.limits.max_clients + _SPARE_HANDSHAKES
+        Both it and `sock_accept` would also strand a client that connects just as they are stopped.
+        """
         bound.listen(_BACKLOG)
         bound.setblocking(False)
-        while True:
-            try:
-                connection, _ = await self._loop.sock_accept(bound)
-            except OSError:
-                await asyncio.sleep(_ACCEPT_PAUSE)
-                continue
-            if len(service.peers) + len(self._handshakes) < most:
-                handshake = self._loop.create_task(self._shake_hands(connection, tls))
-                self._handshakes.add(handshake)
-                handshake.add_done_callback(self._handshakes.discard)
-            else:
-                connection.close()
-            await asyncio.sleep(0)  # accepting does not yield while connections are waiting
+        self._sockets.callback(self._loop.remove_reader, bound)
+        self._await_clients(bound, tls)
 
-    async def _shake_hands(self, connection: socket.socket, tls: ssl.SSLContext) -> None:
+    def _await_clients(self, bound: socket.socket, tls: ssl.SSLContext | None) -> None:
+        if not self._is_closing:
+            self._loop.add_reader(bound, self._accept, bound, tls)
+
+    def _accept(self, bound: socket.socket, tls: ssl.SSLContext | None) -> None:
+        for _ in range(_ACCEPTS_PER_TURN):
+            try:
+                connection = bound.accept()[0]
+            except (BlockingIOError, ConnectionAbortedError):
+                return
+            except OSError:
+                self._loop.remove_reader(bound)
+                self._loop.call_later(_ACCEPT_PAUSE, self._await_clients, bound, tls)
+                return
+            self._greet(connection, tls)
+
+    def _greet(self, connection: socket.socket, tls: ssl.SSLContext | None) -> None:
+        service = self._service
+        most = service.limits.max_clients + _SPARE_HANDSHAKES
+        if tls and len(service.peers) + len(self._handshakes) >= most:
+            connection.close()
+            return
+        handshake = self._loop.create_task(self._shake_hands(connection, tls))
+        self._handshakes.add(handshake)
+        handshake.add_done_callback(self._handshakes.discard)
+
+    async def _shake_hands(self, connection: socket.socket, tls: ssl.SSLContext | None) -> None:
         with suppress(OSError):  # the transport has closed the connection
             await self._loop.connect_accepted_socket(
                 lambda: _Arrival(self._admit),
                 connection,
                 ssl=tls,
-                ssl_handshake_timeout=self._service.limits.auth_timeout,
+                ssl_handshake_timeout=self._service.limits.auth_timeout if tls else None,
             )
 
     def _admit(self, transport: asyncio.Transport) -> None:
