@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _BACKLOG = 1024
 _SPARE_HANDSHAKES = 16  # beyond the limit of clients, so that those past it can be told
-_ACCEPTS_PER_TURN = 8  # each holds a descriptor for a few turns of the loop, even if refused
+_ACCEPTS_PER_TURN = 8
 _ACCEPT_PAUSE = 0.1  # seconds, after an error such as a lack of descriptors
 
 
@@ -68,14 +68,16 @@ class Server:
         """
         self._is_closing = True
         self._sockets.close()
-        await asyncio.sleep(0)  # a handshake cancelled before it began would not close its socket
-        for handshake in self._handshakes:
-            handshake.cancel()
-        await asyncio.gather(*self._handshakes, return_exceptions=True)
         peers = [peer for peer in self._service.peers.values() if peer.line]
         for peer in peers:
             if peer.line:
                 peer.line.finish()
+        try:
+            await asyncio.sleep(0)  # a handshake that is cancelled before it begins closes nothing
+        finally:
+            for handshake in self._handshakes:
+                handshake.cancel()
+        await asyncio.gather(*self._handshakes, return_exceptions=True)
         while any(peer.line for peer in peers):
             await asyncio.sleep(0.005)
 
@@ -94,6 +96,7 @@ class Server:
             self._loop.add_reader(bound, self._accept, bound, tls)
 
     def _accept(self, bound: socket.socket, tls: ssl.SSLContext | None) -> None:
+        service = self._service
         for _ in range(_ACCEPTS_PER_TURN):
             try:
                 connection = bound.accept()[0]
@@ -103,14 +106,15 @@ class Server:
                 self._loop.remove_reader(bound)
                 self._loop.call_later(_ACCEPT_PAUSE, self._await_clients, bound, tls)
                 return
-            self._greet(connection, tls)
+            room = service.limits.max_clients - len(service.peers) - len(self._handshakes)
+            if tls and room + _SPARE_HANDSHAKES <= 0:
+                connection.close()
+            else:
+                self._greet(connection, tls)
+            if room <= 0:  # until it is refused, each holds a descriptor that the store may need
+                return
 
     def _greet(self, connection: socket.socket, tls: ssl.SSLContext | None) -> None:
-        service = self._service
-        most = service.limits.max_clients + _SPARE_HANDSHAKES
-        if tls and len(service.peers) + len(self._handshakes) >= most:
-            connection.close()
-            return
         handshake = self._loop.create_task(self._shake_hands(connection, tls))
         self._handshakes.add(handshake)
         handshake.add_done_callback(self._handshakes.discard)

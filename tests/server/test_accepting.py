@@ -4,20 +4,21 @@ import asyncio
 import resource
 import socket
 import ssl
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
+import psutil
 import pytest
 
 import rstream
-from rstream.server import Server, Service
-from support.loops import on_each_loop
+from rstream.server import Limits, Server, Service
+from support.loops import on_each_loop, until
 from support.waiting import PATIENCE
 
 
 @pytest.fixture
 def service():
     with rstream.open(":memory:") as store:
-        yield Service(store)
+        yield Service(store, limits=Limits(max_clients=2))
 
 
 async def first_bytes(client):
@@ -57,3 +58,32 @@ async def test_client_is_served_once_there_are_descriptors_again(service):
                 resource.setrlimit(resource.RLIMIT_NOFILE, limits)
             assert not service.peers
             assert await first_bytes(client) == b"+PONG\r\n"
+
+
+@on_each_loop
+async def test_closing_hangs_up_though_it_is_cancelled(service):
+    server = Server(service)
+    await server.listen(port=0)
+    with socket.create_connection(("127.0.0.1", service.port)) as client:
+        await until(lambda: service.peers)
+        closing = asyncio.create_task(server.aclose())
+        await asyncio.sleep(0)
+        closing.cancel()
+        assert await first_bytes(client) == b""
+
+
+@on_each_loop
+async def test_crowd_is_refused_with_few_descriptors(service):
+    async with Server(service) as server:
+        await server.listen(port=0)
+        with ExitStack() as stack:
+            address = "127.0.0.1", service.port
+            crowd = [stack.enter_context(socket.create_connection(address)) for _ in range(100)]
+            count = psutil.Process().num_fds
+            most = before = count()
+            last_answer = asyncio.create_task(first_bytes(crowd[-1]))
+            while not last_answer.done():
+                most = max(most, count())
+                await asyncio.sleep(0)
+            assert last_answer.result() == b"-ERR max number of clients reached\r\n"
+            assert most - before <= 12
