@@ -124,17 +124,19 @@ async def _run(
     service: Service, address: tuple[str, int] | None, path: str | None, tls: ssl.SSLContext | None
 ) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    for number in signal.SIGTERM, signal.SIGINT:
-        loop.add_signal_handler(number, stop.set)
     async with Server(service, owns_loop=True) as server:
-        urls = [await server.listen(*address, tls=tls)] if address else []
-        if path is not None:
-            urls.append(await server.listen_unix(path))
-        for url in urls:
-            say(url)
-        await stop.wait()
-        for number in signal.SIGTERM, signal.SIGINT:  # so that a second one ends the process
-            loop.remove_signal_handler(number)
+        for number in signal.SIGTERM, signal.SIGINT:
+            loop.add_signal_handler(number, stop.set)
+        try:
+            urls = [await server.listen(*address, tls=tls)] if address else []
+            if path is not None:
+                urls.append(await server.listen_unix(path))
+            for url in urls:
+                say(url)
+            await stop.wait()
+        finally:
+            for number in signal.SIGTERM, signal.SIGINT:  # so that a second one ends the process
+                loop.remove_signal_handler(number)
 
 
 def _read_password(file: Path | None) -> bytes | None:

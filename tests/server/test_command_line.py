@@ -58,6 +58,11 @@ def test_other_address_needs_a_password(binds, monkeypatch, capsys, address):
     assert binds == [(address, 6379)]
 
 
+def test_server_that_fails_to_start_gives_back_ctrl_c(binds):
+    assert serve_here("--bind", "0.0.0.0") == 2
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
 def test_password_file_comes_before_the_environment(tmp_path):
     (tmp_path / "password").write_text("filed\n")
     arguments = ":memory:", "--port", 0, "--password-file", tmp_path / "password"

@@ -5,6 +5,7 @@ import os
 import signal
 import stat
 import threading
+import time
 
 import pytest
 
@@ -56,6 +57,7 @@ def test_backup_is_of_one_moment_while_others_write(any_store, open_store, tmp_p
             store.pipeline().xadd("a", {"f": "v" * 99}).xadd("b", {"f": "v"}).execute()
             if store.xlen("a") % 100 == 0:
                 store._handle.compact()
+                time.sleep(0.001)  # dropping the GIL for only an instant starves other threads
 
     writer = in_thread(write)
     try:
@@ -174,8 +176,12 @@ def test_failed_backup_leaves_nothing(store, target, point):
 def test_ctrl_c_ends_a_backup_and_leaves_an_empty_directory_empty(store, target):
     add_ballast(store)
     target.mkdir()
-    with pytest.raises(KeyboardInterrupt):
-        store.backup(target, lambda done, total: signal.raise_signal(signal.SIGINT))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # `&` has it ignored
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            store.backup(target, lambda done, total: signal.raise_signal(signal.SIGINT))
+    finally:
+        signal.signal(signal.SIGINT, previous)
     assert list(target.iterdir()) == []
 
 
