@@ -6,6 +6,7 @@ For a longer search, which also shrinks what it finds:
 """
 
 import os
+import signal
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -72,6 +73,14 @@ def scratch():
         dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
     ) as path:
         yield Path(path)
+
+
+@pytest.fixture
+def ctrl_c():
+    """A function that presses Ctrl-C, which works even if a shell's `&` has had it ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """No call leaves anything behind, whether it succeeds, is refused or runs out of memory."""
 
 from ast import literal_eval
-from pathlib import Path
 
 import pytest
 
@@ -19,8 +18,7 @@ def evaluate(monkeypatch, scratch):
     monkeypatch.chdir(scratch)
     for name, value in QUIET_HEAP.items():
         monkeypatch.setenv(name, value)
-    prelude = f"sys.path.append({str(Path(__file__).parent)!r})\n"
-    return lambda program: literal_eval(run_python(prelude + program))
+    return lambda program: literal_eval(run_python(program))
 
 
 @pytest.mark.parametrize("interface", INTERFACES)

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import random
-import signal
 import socket
 import threading
 import weakref
@@ -190,19 +189,15 @@ def test_closing_the_store_ends_a_read(store):
         read.result(PATIENCE)
 
 
-def test_ctrl_c_ends_a_read_and_leaves_the_client_usable(grouped):
+def test_ctrl_c_ends_a_read_and_leaves_the_client_usable(grouped, ctrl_c):
     def interrupt():
         wait_until(lambda: blocked_clients(grouped))
-        signal.raise_signal(signal.SIGINT)
+        ctrl_c()
 
     client = client_of(grouped)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        threading.Thread(target=interrupt).start()
-        with pytest.raises(KeyboardInterrupt):
-            client.xreadgroup(*NEW, block=PATIENCE * 1000)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        client.xreadgroup(*NEW, block=PATIENCE * 1000)
     assert_next_entry_is_not_taken(client)
 
 

@@ -9,16 +9,14 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-import rstream
 from rstream.server import Limits, Server, Service
 from support.loops import on_each_loop, until
 from support.waiting import PATIENCE
 
 
 @pytest.fixture
-def service():
-    with rstream.open(":memory:") as store:
-        yield Service(store, limits=Limits(max_clients=2))
+def service(store):
+    return Service(store, limits=Limits(max_clients=2))
 
 
 async def first_bytes(client):

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import stat
 import threading
 import time
@@ -173,15 +172,11 @@ def test_failed_backup_leaves_nothing(store, target, point):
         assert not target.exists()
 
 
-def test_ctrl_c_ends_a_backup_and_leaves_an_empty_directory_empty(store, target):
+def test_ctrl_c_ends_a_backup_and_leaves_an_empty_directory_empty(store, target, ctrl_c):
     add_ballast(store)
     target.mkdir()
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # `&` has it ignored
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            store.backup(target, lambda done, total: signal.raise_signal(signal.SIGINT))
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        store.backup(target, lambda done, total: ctrl_c())
     assert list(target.iterdir()) == []
 
 

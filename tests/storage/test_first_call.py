@@ -1,7 +1,5 @@
 """Any call may be the first on a store whose files `rstream.asyncio.open` has left unopened."""
 
-from pathlib import Path
-
 import pytest
 
 from support.interpreter import run_python
@@ -38,6 +36,5 @@ for connect in {connect for _, connect in INTERFACES.values()}:
 @pytest.mark.parametrize("damaged", [False, True], ids=["sound", "damaged"])
 def test_first_call_works_or_raises_through_every_interface(damaged, monkeypatch, scratch):
     monkeypatch.chdir(scratch)
-    prelude = f"sys.path.append({str(Path(__file__).parents[1])!r})\nDAMAGED = {damaged}\n"
-    worked = list(map(int, run_python(prelude + PROGRAM).split()))
+    worked = list(map(int, run_python(f"DAMAGED = {damaged}\n{PROGRAM}").split()))
     assert max(worked) < 5 if damaged else min(worked) > 45
